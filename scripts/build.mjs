@@ -1,0 +1,68 @@
+// Bundles the extension into dist/, with the native binaries of this platform.
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { copyNativeBinaries } from "./lib/native.mjs";
+import { writeNotices } from "./lib/notices.mjs";
+import { root } from "./lib/run.mjs";
+
+const dist = join(root, "dist");
+const common = { absWorkingDir: root, bundle: true, minify: true, metafile: true, logLevel: "warning" };
+const node = { ...common, platform: "node", target: "node20", mainFields: ["module", "main"] };
+
+// Bundled CommonJS libraries call `require`, and the editor hands out its API through it.
+const requireInModules = 'import{createRequire as __r}from"node:module";const require=__r(import.meta.url);';
+const vscodeByRequire = {
+  name: "vscode-by-require",
+  setup(builder) {
+    builder.onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+      namespace === "api" ? { path, external: true } : { path, namespace: "api" },
+    );
+    builder.onLoad({ filter: /./, namespace: "api" }, () => ({ contents: 'module.exports = require("vscode")' }));
+  },
+};
+const productOnFirstUse = {
+  name: "product-on-first-use",
+  setup(builder) {
+    builder.onResolve({ filter: /editor\/product\.ts$/ }, () => ({ path: "./product/product.mjs", external: true }));
+  },
+};
+
+const bundles = [
+  { ...node, entryPoints: ["src/extension.ts"], outdir: dist, external: ["vscode"], plugins: [productOnFirstUse] },
+  // Split, so that a library behind `import()` is neither read nor parsed until it is needed.
+  {
+    ...node,
+    entryPoints: ["src/editor/product.ts"],
+    outdir: join(dist, "product"),
+    format: "esm",
+    splitting: true,
+    outExtension: { ".js": ".mjs" },
+    banner: { js: requireInModules },
+    external: ["bufferutil", "utf-8-validate"],
+    plugins: [vscodeByRequire],
+  },
+  {
+    ...node,
+    entryPoints: ["src/terminal-host/main.ts"],
+    outfile: join(dist, "terminal-host.js"),
+    external: ["@lydell/node-pty"],
+  },
+  ...(await import("./lib/plugin-bundles.mjs")).pluginBundles(node, dist),
+  {
+    ...common,
+    entryPoints: { view: "src/webview/main.tsx" },
+    outdir: join(dist, "webview"),
+    target: "chrome130",
+    loader: { ".ttf": "file" },
+    assetNames: "[name]",
+  },
+].filter(({ entryPoints }) => Object.values(entryPoints).every((path) => existsSync(join(root, path))));
+
+rmSync(dist, { recursive: true, force: true });
+const results = await Promise.all(bundles.map((options) => build(options)));
+await copyNativeBinaries(dist, `${process.platform}-${process.arch}`);
+writeNotices(
+  join(dist, "THIRD-PARTY-NOTICES.txt"),
+  results.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
+);

@@ -1,0 +1,30 @@
+import type { Disposable } from "./disposable.ts";
+
+export type Event<T> = (listener: (value: T) => void) => Disposable;
+
+export class Emitter<T = void> {
+  // Replaced, never changed, so that a listener may subscribe or leave while an event is delivered.
+  private listeners: readonly { call: (value: T) => void }[] = [];
+
+  readonly event: Event<T> = (call) => {
+    const listener = { call };
+    this.listeners = [...this.listeners, listener];
+    return {
+      dispose: () => {
+        listener.call = () => {};
+        this.listeners = this.listeners.filter((other) => other !== listener);
+      },
+    };
+  };
+
+  /** A listener that throws harms neither the others nor the sender. */
+  fire(value: T): void {
+    for (const listener of this.listeners) {
+      try {
+        listener.call(value);
+      } catch (error) {
+        console.error(error);
+      }
+    }
+  }
+}

@@ -1,0 +1,69 @@
+/** From narrowest to widest. */
+export const ACCESS_MODES = ["read-only", "workspace-write", "danger-full-access"] as const;
+export type Access = (typeof ACCESS_MODES)[number];
+
+export function exceeds(wanted: Access, limit: Access): boolean {
+  return ACCESS_MODES.indexOf(wanted) > ACCESS_MODES.indexOf(limit);
+}
+
+export function narrowest(a: Access, b: Access): Access {
+  return exceeds(a, b) ? b : a;
+}
+
+/** Inside a workspace, but read-only under `workspace-write`: what is written here can run code outside the sandbox. */
+export const PROTECTED_IN_WORKSPACE = [".git/hooks", ".git/config", ".vscode"] as const;
+
+/** The places that access modes speak of. All paths are absolute and free of links. */
+export interface Boundary {
+  /** The workspace folders. */
+  roots: readonly string[];
+  /** Files and folders that confined work does not see: credentials, and the editor's and our own state. */
+  hidden: readonly string[];
+}
+
+/** What one approved step may do. */
+export interface Grant extends Boundary {
+  access: Access;
+  network: boolean;
+}
+
+/** What a step is about to do, told to the gate before it does it. Paths are absolute and free of links. */
+export type Need =
+  | { kind: "none" }
+  | { kind: "read"; path: string }
+  | { kind: "write"; path: string; diff?: string }
+  | {
+      kind: "command";
+      command: string;
+      cwd: string;
+      /** Set when the caller asks for this access instead of the chat's. */
+      access?: Access;
+      network?: boolean;
+      justification?: string;
+      /** Set when no sandbox can hold the command, to the reason. */
+      unconfined?: string;
+    }
+  /** Typing into a process can do whatever that process may do. */
+  | { kind: "input"; command: string; access: Access }
+  /** A tool that another program runs. `confined` means that the grant is enforced on whatever it does. */
+  | { kind: "external"; name: string; arguments: string; readOnly: boolean; confined: boolean };
+
+/** Resolves with what the step may do, after asking the user if need be, or rejects with code `refused`. */
+export type Permit = (need: Need, signal?: AbortSignal) => Promise<Grant>;
+
+/** A question to the user before a step. */
+export interface ApprovalRequest {
+  /** Such as "Run this command?". */
+  title: string;
+  /** Why it asks, one sentence each. */
+  reasons: string[];
+  /** The command, path or tool. */
+  subject: string;
+  need: Need;
+  /** The access that the chat has without this approval. */
+  access: Access;
+  /** The rule that "Always allow" would save. */
+  rule?: string;
+}
+
+export type ApprovalAnswer = "allow" | "always" | "deny";

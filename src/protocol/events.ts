@@ -1,0 +1,104 @@
+import type { ApprovalAnswer, ApprovalRequest } from "./access.ts";
+import type { Image, Reasoning, ReplyPart, Usage } from "./messages.ts";
+
+export interface Prompt {
+  text: string;
+  /** What mentions and selections stand for. The model sees it; views show only its labels. */
+  attachments?: Attachment[];
+  images?: Image[];
+}
+
+export interface Attachment {
+  label: string;
+  text: string;
+}
+
+/** Something that the model is told, which the user did not type as a prompt. */
+export interface Note {
+  kind: "boundary" | "digest" | "side-chat" | "process" | "task" | "instructions" | "context";
+  text: string;
+}
+
+export interface Task {
+  text: string;
+  status: "pending" | "active" | "done";
+}
+
+/** What a view shows of a tool call besides its text. */
+export interface ToolDetail {
+  path?: string;
+  /** A unified diff. */
+  diff?: string;
+  processId?: string;
+}
+
+export interface ToolResult {
+  ok: boolean;
+  text: string;
+  images?: Image[];
+  detail?: ToolDetail;
+}
+
+export interface Failure {
+  code: string;
+  message: string;
+}
+
+export type TurnEnd = "completed" | "cancelled" | "failed";
+
+/** The stored format: add fields and types, never change one. See `docs/formats.md`. */
+export type EventBody =
+  /** Input that waits for the next step or turn. It is taken by the event that names it in `queuedSeq`. */
+  | { type: "queued"; prompt?: Prompt; note?: Note }
+  | { type: "unqueued"; queuedSeq: number }
+  | ({ type: "user"; queuedSeq?: number } & Prompt)
+  | ({ type: "note"; queuedSeq?: number } & Note)
+  | { type: "turn-start"; turn: number }
+  | { type: "turn-end"; reason: TurnEnd; error?: Failure }
+  | { type: "assistant"; model: string; parts: ReplyPart[]; usage?: Usage; incomplete?: boolean }
+  | ({ type: "tool-result"; callId: string; name: string } & ToolResult)
+  | { type: "approval"; approvalId: string; callId: string; request: ApprovalRequest }
+  | { type: "approval-result"; approvalId: string; answer: ApprovalAnswer | "cancelled" }
+  | { type: "question"; questionId: string; callId: string; question: string; options?: string[] }
+  | { type: "answer"; questionId: string; answer: string | null }
+  /** For the user only. */
+  | { type: "notice"; level: "info" | "warning"; text: string }
+  /** `before` and `after` name contents in the snapshot store; `null` is no file. */
+  | { type: "file-change"; path: string; before: string | null; after: string | null }
+  /** The user kept or reverted changes: from here on the file is compared with `baseline`. */
+  | { type: "file-review"; path: string; baseline: string | null; settled: boolean }
+  /** The system prompt from here on. */
+  | { type: "system"; text: string; pluginText: string[] }
+  | { type: "options"; model?: string; reasoning?: Reasoning }
+  /** For the model, `summary` stands for all that came before `keepFromSeq`. */
+  | { type: "compaction"; summary: string; keepFromSeq: number; usage?: Usage }
+  /** Takes back the events from `toSeq` up to this one. */
+  | { type: "rewind"; toSeq: number }
+  | { type: "title"; title: string }
+  | { type: "goal"; goal: string }
+  | { type: "tasks"; tasks: Task[] }
+  | { type: "submitted"; result: string };
+
+/** `seq` counts from 1 without gaps. */
+export type ChatEvent = EventBody & { seq: number; time: number };
+export type EventOf<T extends EventBody["type"]> = Extract<ChatEvent, { type: T }>;
+
+/** What is in flight. It is shown and never logged. */
+export type LiveUpdate =
+  | { type: "delta"; kind: "text" | "reasoning"; text: string }
+  /** The reply so far is void, as before a retry. */
+  | { type: "reset" }
+  /** A tool call has started or has more to show. `output` replaces the earlier one. */
+  | { type: "progress"; callId: string; output?: string; processId?: string }
+  | { type: "step"; turn: number; step: number };
+
+export interface TurnResult {
+  reason: TurnEnd;
+  /** The final assistant text. */
+  reply: string;
+  turn: number;
+  steps: number;
+  model: string;
+  usage?: Usage;
+  error?: Failure;
+}

@@ -1,0 +1,49 @@
+/** `default` leaves the choice to the provider. */
+export const REASONING_LEVELS = ["default", "off", "low", "medium", "high", "max"] as const;
+export type Reasoning = (typeof REASONING_LEVELS)[number];
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json | undefined };
+
+/** What a provider attached to a part, such as a signature. Stored untouched and sent back to that provider only. */
+export type ProviderMetadata = Record<string, { [key: string]: Json | undefined }>;
+
+export interface Image {
+  mediaType: string;
+  /** Base64. */
+  data: string;
+}
+
+export interface ToolCall {
+  type: "tool-call";
+  id: string;
+  name: string;
+  /** As the model wrote it, which may not be JSON. */
+  arguments: string;
+  metadata?: ProviderMetadata;
+}
+
+export type ReplyPart = { type: "text" | "reasoning"; text: string; metadata?: ProviderMetadata } | ToolCall;
+
+/** What a model is sent. Each tool call is followed by its one `tool` message, in the order of the calls. */
+export type Message =
+  | { role: "user"; text: string; images?: Image[] }
+  | { role: "assistant"; model: string; parts: ReplyPart[] }
+  | { role: "tool"; callId: string; name: string; ok: boolean; text: string; images?: Image[] };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** JSON Schema of an object. */
+  parameters: Record<string, unknown>;
+}
+
+export interface Usage {
+  /** The whole prompt, cached tokens included. */
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  reasoningTokens?: number;
+  /** In US dollars, where a price is known or set. */
+  cost?: number;
+}
