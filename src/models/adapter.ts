@@ -1,0 +1,57 @@
+import type { Message, Reasoning, ToolSpec } from "../protocol/messages.ts";
+import type { Send } from "./http.ts";
+import type { Reply, ReplySink } from "./model.ts";
+
+/** One try at a request. Its history and tools are already valid for any provider. */
+export interface Attempt {
+  system: string;
+  tools: readonly ToolSpec[];
+  messages: readonly Message[];
+  /** The messages that end a prefix worth caching. */
+  marked: ReadonlySet<Message>;
+  cacheKey: string;
+  reasoning: Reasoning;
+  contextWindow: number;
+  /** Optional request fields that this server has rejected. */
+  refusedFields: ReadonlySet<string>;
+  sink: Pick<ReplySink, "delta" | "warn">;
+  signal: AbortSignal;
+}
+
+/** Speaks one wire format. It never retries, and rejects with a `ProviderFailure` where the provider is at fault. */
+export type Adapter = (attempt: Attempt) => Promise<Reply>;
+
+/** Where an adapter sends its requests. */
+export interface Endpoint {
+  /** Without the provider id. */
+  model: string;
+  baseUrl: string;
+  key: string | undefined;
+  send: Send;
+}
+
+export function bearer(key: string | undefined): Record<string, string> {
+  return key ? { authorization: `Bearer ${key}` } : {};
+}
+
+/** Keeps a conversion for as long as its input lives, so that a step converts only what is new. */
+export function byIdentity<From extends object, To>(convert: (from: From) => To): (from: From) => To {
+  const kept = new WeakMap<From, To>();
+  return (from) => {
+    if (!kept.has(from)) kept.set(from, convert(from));
+    return kept.get(from) as To;
+  };
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** `undefined` for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

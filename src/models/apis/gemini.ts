@@ -1,0 +1,31 @@
+import { createGoogleGenerativeAI, type GoogleLanguageModelOptions } from "@ai-sdk/google";
+import type { Adapter, Attempt, Endpoint } from "../adapter.ts";
+import { sdkPrompt, sdkSettings, sdkTool, streamReply } from "./sdk.ts";
+
+const BUDGETS = { off: 0, low: 2048, medium: 8192, high: 16_384, max: 24_576 };
+
+/** Version 2 takes a budget and later ones a level. Pro models cannot stop thinking. */
+function thinking(model: string, level: Attempt["reasoning"]): GoogleLanguageModelOptions["thinkingConfig"] {
+  if (level === "default") return undefined;
+  const pro = model.includes("pro");
+  const includeThoughts = level !== "off";
+  if (model.includes("gemini-2")) return { includeThoughts, thinkingBudget: Math.max(BUDGETS[level], pro ? 128 : 0) };
+  return {
+    includeThoughts,
+    thinkingLevel: level === "off" ? (pro ? "low" : "minimal") : level === "max" ? "high" : level,
+  };
+}
+
+export function createAdapter(endpoint: Endpoint): Adapter {
+  const model = createGoogleGenerativeAI(sdkSettings(endpoint)).languageModel(endpoint.model);
+  return (attempt) =>
+    streamReply(
+      model,
+      {
+        prompt: sdkPrompt(attempt),
+        tools: attempt.tools.map(sdkTool),
+        providerOptions: { google: { thinkingConfig: thinking(endpoint.model, attempt.reasoning) } },
+      },
+      attempt,
+    );
+}

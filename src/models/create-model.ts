@@ -1,0 +1,114 @@
+// All that is the same for every provider: a valid request, retries, and a reply that the loop can trust.
+import { randomBytes } from "node:crypto";
+import { abortable, delay } from "../base/async.ts";
+import { messageOf } from "../base/errors.ts";
+import type { ReplyPart, ToolCall } from "../protocol/messages.ts";
+import type { Adapter } from "./adapter.ts";
+import { Concessions } from "./concessions.ts";
+import { type Culprit, contextSizeIn, describe, explain, type FailureCode, ProviderFailure } from "./failure.ts";
+import type { Model, ModelRequest, Reply } from "./model.ts";
+import { costOf, type Price } from "./prices.ts";
+import { portableTool } from "./tool-specs.ts";
+
+/** In all, the first included. A server that is down or silent rarely comes back within seconds; a busy one does. */
+const ATTEMPTS: Partial<Record<FailureCode, number>> = {
+  "rate-limit": 6,
+  provider: 5,
+  "cut-off": 3,
+  unreachable: 3,
+  timeout: 2,
+};
+const FIRST_WAIT_MS = 500;
+/** Beyond this the user would rather know, and pick another model. */
+const MAX_RETRY_AFTER_MS = 120_000;
+
+export interface ModelParts {
+  id: string;
+  adapter: Adapter;
+  culprit: Culprit;
+  contextWindow: number;
+  price?: Price;
+}
+
+export function createModel({ id, adapter, culprit, contextWindow, price }: ModelParts): Model {
+  const concessions = new Concessions(id);
+  return {
+    id,
+    get contextWindow() {
+      return contextWindow;
+    },
+    async complete(request, sink, signal) {
+      const { system, cacheKey } = request;
+      const tools = request.tools.map(portableTool);
+      for (let number = 1; ; ) {
+        signal.throwIfAborted();
+        try {
+          const { refusedFields, refusedLevels } = concessions;
+          const reasoning = refusedLevels.has(request.reasoning) ? "default" : request.reasoning;
+          const history = concessions.history(request);
+          const attempt = {
+            system,
+            tools,
+            ...history,
+            cacheKey,
+            reasoning,
+            contextWindow,
+            refusedFields,
+            sink,
+            signal,
+          };
+          return settle(await abortable(adapter(attempt), signal), request, price);
+        } catch (error) {
+          signal.throwIfAborted();
+          const failure = error instanceof ProviderFailure ? error : new ProviderFailure("provider", messageOf(error));
+          if (failure.code === "overflow") contextWindow = Math.min(contextWindow, contextSizeIn(failure) ?? Infinity);
+          if (failure.detail.status && concessions.make(failure, request, sink)) continue;
+          const of = failure.detail.transient ? (ATTEMPTS[failure.code] ?? 1) : 1;
+          const waitMs = failure.detail.retryAfterMs ?? backoffMs(number, failure.code);
+          if (number >= of || waitMs > MAX_RETRY_AFTER_MS) throw explain(failure, culprit);
+          sink.retry({ number: ++number, of, waitMs, reason: describe(failure, culprit) });
+          await delay(waitMs, signal);
+        }
+      }
+    },
+  };
+}
+
+function backoffMs(number: number, code: FailureCode): number {
+  // Rate limits are counted by the minute, so these waits add up to one.
+  const first = code === "rate-limit" ? 4 * FIRST_WAIT_MS : FIRST_WAIT_MS;
+  return Math.round(first * 2 ** (number - 1) * (0.9 + Math.random() / 5));
+}
+
+const isCall = (part: ReplyPart): part is ToolCall => part.type === "tool-call";
+
+/** Gives each call our name for its tool and an id of its own: some servers send none, or `call_0` every time. */
+function settle(reply: Reply, request: ModelRequest, price: Price | undefined): Reply {
+  const calls = reply.parts.filter(isCall);
+  const taken = new Set<string>([""]);
+  if (calls.length > 0) for (const message of request.messages) if (message.role === "tool") taken.add(message.callId);
+  for (const call of calls) {
+    if (taken.has(call.id)) call.id = randomBytes(5).toString("hex").slice(1);
+    taken.add(call.id);
+    call.name = request.tools.find((tool) => portableTool(tool).name === call.name)?.name ?? call.name;
+    if (!call.arguments.trim()) call.arguments = "{}";
+  }
+  // Some servers report a normal end after hitting their limit. A lone broken call fails by itself, with a better message.
+  const truncated = reply.end === "complete" && calls.length > 1 && stopsShort(calls.at(-1)?.arguments ?? "");
+  const usage = reply.usage && price ? { cost: costOf(reply.usage, price), ...reply.usage } : reply.usage;
+  return { parts: reply.parts, usage, end: truncated ? "length" : reply.end };
+}
+
+/** Whether JSON text ends inside a string, an object or an array. */
+function stopsShort(json: string): boolean {
+  let depth = 0;
+  let inString = false;
+  for (let index = 0; index < json.length; index++) {
+    const char = json[index];
+    if (char === '"') inString = !inString;
+    else if (inString) index += char === "\\" ? 1 : 0;
+    else if (char === "{" || char === "[") depth++;
+    else if (char === "}" || char === "]") depth--;
+  }
+  return inString || depth > 0;
+}

@@ -1,0 +1,54 @@
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { PARROT_REPLY, startLlama } from "../support/llama.ts";
+import { modelsWith, user } from "./support.ts";
+
+let llama: Awaited<ReturnType<typeof startLlama>>;
+beforeAll(async () => {
+  llama = await startLlama({ contextSize: 4096 });
+});
+afterAll(() => llama?.close());
+
+const tools = [{ name: "read", description: "Reads.", parameters: { properties: { path: { type: "string" } } } }];
+
+describe.each(["compatible", "messages", "responses"])("llama.cpp's server through the %s API", (provider) => {
+  const id = `${provider}/parrot`;
+
+  it("completes a turn, and reuses its cache for the next", async () => {
+    const { ask, seen } = modelsWith({ providers: llama.providers });
+    const messages = [user(`Hello from ${provider}. `.repeat(10))];
+    const first = await ask(id, { tools, messages, cacheMarks: [0] });
+    expect(first).toMatchObject({ end: "complete", parts: [{ type: "text", text: PARROT_REPLY }] });
+    expect(seen.text).toBe(PARROT_REPLY);
+    const more = [...messages, { role: "assistant" as const, model: id, parts: first.parts }, user("Again")];
+    const second = await ask(id, { tools, messages: more, cacheMarks: [0, 2] });
+    expect(second.usage.cacheReadTokens).toBeGreaterThanOrEqual(first.usage.inputTokens);
+    expect(seen.retries).toEqual([]);
+  });
+
+  it("takes a history that another model wrote, with a broken call and an image", async () => {
+    const { ask, seen } = modelsWith({ providers: llama.providers });
+    const parts = [
+      { type: "reasoning" as const, text: "Hm.", metadata: { google: { thoughtSignature: "sig" } } },
+      { type: "tool-call" as const, id: "functions.read:0", name: "read", arguments: '{"path":"a' },
+    ];
+    const images = [{ mediaType: "image/png", data: "AAAA" }];
+    const reply = await ask(id, {
+      tools,
+      messages: [
+        { ...user("Read a"), images },
+        { role: "assistant", model: "gemini/gemini-3-pro", parts },
+        { role: "tool", callId: "functions.read:0", name: "read", ok: false, text: "" },
+        user("Go on"),
+      ],
+    });
+    expect(reply.parts).toMatchObject([{ text: PARROT_REPLY }]);
+    expect(seen.warnings).toEqual([expect.stringContaining("refused an image")]);
+  });
+
+  it("learns the context size, and reports an overflow as such", async () => {
+    const { ask, models, seen } = modelsWith({ providers: llama.providers });
+    expect((await models.resolve(id)).contextWindow).toBe(4096);
+    await expect(ask(id, { messages: [user("x".repeat(5000))] })).rejects.toMatchObject({ code: "overflow" });
+    expect(seen.retries).toEqual([]);
+  });
+});
