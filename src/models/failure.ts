@@ -119,7 +119,8 @@ const FIXES: Record<FailureCode, string> = {
 };
 
 export function explain(failure: ProviderFailure, culprit: Culprit): OutriggerError {
-  const wrongPlace = failure.code === "provider" && [301, 302, 307, 308, 404, 405].includes(failure.detail.status ?? 0);
+  const wrongPlace =
+    failure.code === "provider" && [200, 301, 302, 307, 308, 404, 405].includes(failure.detail.status ?? 0);
   const fix = wrongPlace
     ? "Check the model's name, and the baseUrl in outrigger.providers (most end in /v1)."
     : FIXES[failure.code];

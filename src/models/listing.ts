@@ -59,7 +59,7 @@ function listRequest(api: Api, { baseUrl, key }: Server): { url: string; headers
 export async function listModels(api: Api, server: Server, signal?: AbortSignal): Promise<ListedModel[]> {
   const { body } = await server.send({ ...listRequest(api, server), signal });
   const parsed = listing.safeParse(parseJson(await textOf(body)));
-  if (!parsed.success) throw new ProviderFailure("provider", "its answer is not a list of models", { status: 404 });
+  if (!parsed.success) throw new ProviderFailure("provider", "its answer is not a list of models", { status: 200 });
   return parsed.data
     .filter((model) => model.supportedGenerationMethods?.includes("generateContent") ?? true)
     .sort((a, b) => (b.created ?? 0) - (a.created ?? 0))

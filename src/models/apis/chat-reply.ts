@@ -3,13 +3,7 @@ import type { Json, ReplyPart, ToolCall, Usage } from "../../protocol/messages.t
 import { type Attempt, isObject, parseJson } from "../adapter.ts";
 import { cutOff, failureOf, ProviderFailure } from "../failure.ts";
 import type { Reply } from "../model.ts";
-
-type Fields = Record<string, unknown>;
-
-const fields = (value: unknown): Fields => (isObject(value) ? value : {});
-const list = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isObject) : []);
-const string = (value: unknown): string => (typeof value === "string" ? value : "");
-const count = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
+import { count, type Fields, fields, list, string } from "./event-stream.ts";
 
 const ENDS = new Map<string, Reply["end"]>([
   ["length", "length"],
