@@ -1,14 +1,26 @@
+import type { Chat } from "../agent/chat.ts";
+import type { Chats } from "../agent/chats.ts";
+import type { Event } from "../base/emitter.ts";
+import type { Check } from "../protocol/doctor.ts";
 import type { Core } from "./core.ts";
+import type { CurrentChat } from "./current-chat.ts";
 import type { Files } from "./files.ts";
 import type { Mcp } from "./mcp.ts";
 import type { Models } from "./models.ts";
 import type { Plugins } from "./plugins.ts";
 import type { Terminals } from "./terminals.ts";
 
+/** The whole product, without the editor. */
 export interface App extends Core {
+  chats: Chats;
+  currentChat: CurrentChat;
+  current(): Chat | undefined;
+  onDidChangeCurrent: Event<Chat>;
   models: Models;
   files: Files;
   terminals: Terminals;
   plugins: Plugins;
   mcp: Mcp;
+  doctor(): Promise<Check[]>;
+  dispose(): Promise<void>;
 }

@@ -50,7 +50,8 @@ export type TurnEnd = "completed" | "cancelled" | "failed";
 export type EventBody =
   /** Input that waits for the next step or turn. It is taken by the event that names it in `queuedSeq`. */
   | { type: "queued"; prompt?: Prompt; note?: Note }
-  | { type: "unqueued"; queuedSeq: number }
+  /** `unsent` is the text of a prompt that lost its turn to Stop or a failure, for the user to send again. */
+  | { type: "unqueued"; queuedSeq: number; unsent?: string }
   | ({ type: "user"; queuedSeq?: number } & Prompt)
   | ({ type: "note"; queuedSeq?: number } & Note)
   | { type: "turn-start"; turn: number }
@@ -77,7 +78,9 @@ export type EventBody =
   | { type: "title"; title: string }
   | { type: "goal"; goal: string }
   | { type: "tasks"; tasks: Task[] }
-  | { type: "submitted"; result: string };
+  | { type: "submitted"; result: string }
+  /** Tokens that a background task spent for this chat. */
+  | { type: "usage"; usage: Usage };
 
 /** `seq` counts from 1 without gaps. */
 export type ChatEvent = EventBody & { seq: number; time: number };

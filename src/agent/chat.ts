@@ -1,0 +1,282 @@
+import { type Deferred, deferred } from "../base/async.ts";
+import { Emitter, type Event } from "../base/emitter.ts";
+import { OutriggerError } from "../base/errors.ts";
+import { type Access, type ApprovalAnswer, narrowest } from "../protocol/access.ts";
+import type { ChatEvent, EventBody, Failure, LiveUpdate, Note, Prompt, TurnResult } from "../protocol/events.ts";
+import type { Reasoning } from "../protocol/messages.ts";
+import { modelSetting, reasoningSetting } from "../protocol/settings.ts";
+import type { SessionLog } from "../session/log.ts";
+import type { ChatIdentity } from "../session/log-lines.ts";
+import { type ChatState, standingEvents, trackState } from "../session/state.ts";
+import { compact, roomFor } from "./compaction.ts";
+import type { Conversation, TurnOptions } from "./conversation.ts";
+import type { AgentEnvironment } from "./environment.ts";
+import { userAccess } from "./gate.ts";
+import { Live } from "./live.ts";
+import { currentPrefix } from "./prefix.ts";
+import { looseEnds, returnPrompts } from "./recovery.ts";
+import type { Tool } from "./tool.ts";
+import { failureOf, runTurn, type TurnInput } from "./turn.ts";
+import type { Role, TurnScope } from "./turn-scope.ts";
+import { UserReplies } from "./user-replies.ts";
+
+/** More than any model's window holds. */
+export const MAX_PROMPT_CHARS = 4_000_000;
+export const MAX_QUEUED = 200;
+/** A server that crashes each time that the agent restarts it must not spend tokens all night. */
+const MAX_WAKES_IN_A_ROW = 20;
+
+function checkPrompt({ text, images }: Prompt): void {
+  if (text.trim() === "" && !images?.length)
+    throw new OutriggerError("empty-prompt", "The prompt is empty. Type a message.");
+  if (text.length > MAX_PROMPT_CHARS) {
+    throw new OutriggerError(
+      "too-large",
+      `The prompt is over ${MAX_PROMPT_CHARS} characters. Save it as a file and mention that.`,
+    );
+  }
+}
+
+/** One conversation: decides when a turn runs, and keeps what arrives meanwhile. */
+export class Chat implements Conversation, TurnScope {
+  readonly live = new Live();
+  readonly replies: UserReplies;
+  readonly onEvent: Event<ChatEvent>;
+  readonly onLive: Event<LiveUpdate> = this.live.onUpdate;
+  private readonly changed = new Emitter();
+  /** Something changed that is not an event, such as `running`. */
+  readonly onChange = this.changed.event;
+  private readonly stopping = new Emitter();
+  readonly onStop = this.stopping.event;
+  lastTools?: readonly Tool[];
+  contextWindow?: number;
+  /** Why the last turn's end is not in the log. */
+  unsaved?: Failure;
+
+  private readonly readState: () => Readonly<ChatState>;
+  private work?: { controller: AbortController; done: Promise<unknown>; options: TurnOptions };
+  /** The senders of queued prompts, by the event that queued them. */
+  private readonly senders = new Map<number, { result: Deferred<TurnResult>; options: TurnOptions }>();
+  private wakeFor = new Set<number>();
+  private wakes = 0;
+  /** A turn that a note starts has the limits of the turn that it follows from. */
+  private lastOptions: TurnOptions = {};
+  private ended = false;
+
+  constructor(
+    readonly environment: AgentEnvironment,
+    readonly identity: ChatIdentity,
+    readonly log: SessionLog,
+    public role: Role = {},
+  ) {
+    this.readState = trackState(log);
+    this.onEvent = log.onEvent;
+    log.onEvent((event) => this.live.settle(event));
+    this.replies = new UserReplies(identity.id, log, environment.hooks);
+  }
+
+  get id(): string {
+    return this.identity.id;
+  }
+
+  get cwd(): string {
+    return this.identity.cwd;
+  }
+
+  get state(): Readonly<ChatState> {
+    return this.readState();
+  }
+
+  get running(): boolean {
+    return this.work !== undefined;
+  }
+
+  get access(): Access {
+    const limit = this.role.access?.() ?? userAccess(this.environment);
+    return narrowest(limit, this.work?.options.access ?? limit);
+  }
+
+  get model(): string {
+    return this.work?.options.model ?? this.state.model ?? modelSetting(this.environment.settings);
+  }
+
+  get reasoning(): Reasoning {
+    return this.work?.options.reasoning ?? this.state.reasoning ?? reasoningSetting(this.environment.settings);
+  }
+
+  events(): readonly ChatEvent[] {
+    return standingEvents(this.log);
+  }
+
+  record(event: EventBody): void {
+    this.log.append(event);
+  }
+
+  async send(prompt: Prompt, options: TurnOptions = {}): Promise<TurnResult> {
+    return this.submit(prompt, options);
+  }
+
+  /** Like `send`, but throws at once when the prompt is not taken. */
+  submit(prompt: Prompt, options: TurnOptions = {}): Promise<TurnResult> {
+    checkPrompt(prompt);
+    this.wakes = 0;
+    if (!this.running) return this.startTurn(prompt, options);
+    const result = deferred<TurnResult>();
+    this.senders.set(this.enqueue({ prompt }), { result, options });
+    return result.promise;
+  }
+
+  /** Goes on after a failed or stopped turn, with no new prompt. */
+  async resume(): Promise<TurnResult> {
+    this.requireIdle();
+    return this.startTurn(undefined, {});
+  }
+
+  tell(note: Note, { wake = false }: { wake?: boolean } = {}): void {
+    const seq = this.enqueue({ note });
+    if (!wake) return;
+    this.wakeFor.add(seq);
+    if (!this.running) this.next();
+  }
+
+  unqueue(queuedSeq: number): void {
+    if (!this.state.queue.some(({ seq }) => seq === queuedSeq)) return;
+    this.log.append({ type: "unqueued", queuedSeq });
+    this.senders.get(queuedSeq)?.result.resolve(this.notRun());
+    this.senders.delete(queuedSeq);
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.fire();
+    this.work?.controller.abort(new OutriggerError("stopped", "Stopped."));
+    await this.work?.done;
+  }
+
+  /** Stops, and takes no more prompts. */
+  async end(): Promise<void> {
+    this.ended = true;
+    await this.stop();
+  }
+
+  approve(approvalId: string, answer: ApprovalAnswer): boolean {
+    return this.replies.approve(approvalId, answer);
+  }
+
+  answer(questionId: string, answer: string | null): boolean {
+    return this.replies.answer(questionId, answer);
+  }
+
+  /** Resolves with whether there was anything to summarize. */
+  async compact(focus?: string): Promise<boolean> {
+    this.requireIdle();
+    return this.occupy({}, async (signal) => {
+      const [model, prefix] = await Promise.all([this.environment.resolveModel(this.model), currentPrefix(this)]);
+      return compact(this, { model, prefix, room: roomFor(model, prefix), signal, focus });
+    });
+  }
+
+  /** Closes what a crash left open. Throws `chat-busy` when it is open because another window is at work. */
+  recover(): void {
+    if (this.running || looseEnds(this.state).length === 0) return;
+    const release = this.log.hold();
+    try {
+      for (const event of looseEnds(this.state)) this.log.append(event);
+    } finally {
+      release();
+    }
+  }
+
+  requireIdle(): void {
+    if (this.running)
+      throw new OutriggerError("chat-running", "The chat is still working. Wait for it, or stop it first.");
+  }
+
+  private enqueue(input: { prompt?: Prompt; note?: Note }): number {
+    if (this.state.queue.length >= MAX_QUEUED) {
+      throw new OutriggerError(
+        "queue-full",
+        `${MAX_QUEUED} messages already wait for this chat. Let it catch up first.`,
+      );
+    }
+    return this.log.append({ type: "queued", ...input }).seq;
+  }
+
+  private notRun(): TurnResult {
+    return { reason: "cancelled", reply: "", turn: this.state.turn, steps: 0, model: "" };
+  }
+
+  /** Runs `job` as the chat's one piece of work, with the log held against other windows. */
+  private occupy<T>(options: TurnOptions, job: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.ended) throw new OutriggerError("not-found", "This chat is closed.");
+    const release = this.log.hold();
+    const controller = new AbortController();
+    const done = deferred();
+    this.work = { controller, done: done.promise, options };
+    this.unsaved = undefined;
+    this.changed.fire();
+    return job(controller.signal).finally(() => {
+      this.work = undefined;
+      if (controller.signal.aborted) this.dropWaiting();
+      else this.next();
+      release();
+      this.changed.fire();
+      done.resolve();
+    });
+  }
+
+  private startTurn(prompt: TurnInput["prompt"], options: TurnOptions): Promise<TurnResult> {
+    const release = this.log.hold();
+    try {
+      if (this.state.openTurnSeq !== undefined) this.recover();
+      this.lastOptions = options;
+      return this.occupy(options, async (signal) => {
+        const result = await runTurn(this, { signal, prompt, system: options.system });
+        if (result.error?.code === "store-failed" || this.state.openTurnSeq !== undefined) this.unsaved = result.error;
+        for (const [seq, sender] of this.senders) {
+          const waits = this.state.queue.some((queued) => queued.seq === seq);
+          if (waits && seq !== prompt?.queuedSeq) continue;
+          sender.result.resolve(result);
+          this.senders.delete(seq);
+        }
+        if (result.reason === "failed") this.dropWaiting(result);
+        return result;
+      });
+    } finally {
+      release();
+    }
+  }
+
+  private dropWaiting(result = this.notRun()): void {
+    this.wakeFor.clear();
+    for (const sender of this.senders.values()) sender.result.resolve(result);
+    this.senders.clear();
+    try {
+      for (const event of returnPrompts(this.state)) this.log.append(event);
+    } catch (error) {
+      this.unsaved = failureOf(error);
+    }
+  }
+
+  /** Starts the turn that waiting input calls for, if any. Prompts are answered one at a time, in order. */
+  private next(): void {
+    const { queue } = this.state;
+    const waiting = queue.find(({ prompt }) => prompt);
+    const woken = queue.some(({ seq }) => this.wakeFor.has(seq));
+    this.wakeFor = new Set();
+    try {
+      if (waiting?.prompt) {
+        void this.startTurn(
+          { ...waiting.prompt, queuedSeq: waiting.seq },
+          this.senders.get(waiting.seq)?.options ?? {},
+        );
+      } else if (woken && ++this.wakes <= MAX_WAKES_IN_A_ROW) {
+        void this.startTurn(undefined, this.lastOptions);
+      } else if (woken) {
+        const text = `The agent was woken ${MAX_WAKES_IN_A_ROW} times in a row. It hears the rest with your next message.`;
+        this.log.append({ type: "notice", level: "warning", text });
+      }
+    } catch (error) {
+      this.dropWaiting({ ...this.notRun(), reason: "failed", error: failureOf(error) });
+    }
+  }
+}

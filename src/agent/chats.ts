@@ -1,0 +1,186 @@
+import { randomUUID } from "node:crypto";
+import { serial } from "../base/async.ts";
+import { Emitter } from "../base/emitter.ts";
+import { codeOf, OutriggerError } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import { SessionLog } from "../session/log.ts";
+import type { LogFile } from "../session/log-file.ts";
+import { MAX_TITLE_CHARS } from "../session/state.ts";
+import type { ChatStore, ChatSummary } from "../session/store.ts";
+import { BackgroundTasks } from "./background-tasks.ts";
+import { Chat } from "./chat.ts";
+import type { Conversations } from "./conversation.ts";
+import type { AgentEnvironment } from "./environment.ts";
+
+/** How often a chat that runs in another window is read again. */
+const FOLLOW_MS = 500;
+
+interface Entry {
+  chat: Chat;
+  /** Absent for a side chat. */
+  file?: LogFile;
+  /** Set while another window runs the chat. */
+  following?: NodeJS.Timeout;
+}
+
+/** The chats that are open in this window, over the store that all windows share. */
+export class Chats implements Conversations {
+  private readonly ended = new Emitter<string>();
+  readonly onDidEnd = this.ended.event;
+  private readonly added = new Emitter<Chat>();
+  readonly onDidAdd = this.added.event;
+  private readonly moved = new Emitter<Chat>();
+  /** A chat began or ceased to run in another window. */
+  readonly onDidChangeWindow = this.moved.event;
+  readonly tasks = new BackgroundTasks((id) => this.ended.fire(id));
+  private readonly entries = new Map<string, Entry>();
+  private readonly inOrder = serial();
+
+  constructor(
+    readonly environment: AgentEnvironment,
+    private readonly store: ChatStore,
+    private readonly defaultCwd: () => string,
+  ) {}
+
+  create({
+    id = randomUUID(),
+    cwd = this.defaultCwd(),
+    title,
+  }: {
+    id?: string;
+    cwd?: string;
+    title?: string;
+  } = {}): Chat {
+    const file = this.store.fileFor({ id, cwd, createdAt: Date.now() });
+    const chat = new Chat(this.environment, file.header, new SessionLog([], file));
+    this.add(chat, file);
+    if (title) this.rename(chat, title);
+    return chat;
+  }
+
+  find(id: string): Chat | undefined {
+    return this.entries.get(id)?.chat ?? this.tasks.findChat(id);
+  }
+
+  require(id: string): Chat {
+    const chat = this.find(id);
+    if (!chat) throw new OutriggerError("not-found", `There is no chat with the id ${oneLine(id, 80)}.`);
+    return chat;
+  }
+
+  async open(id: string): Promise<Chat> {
+    const stored = this.find(id) ? undefined : await this.store.read(id);
+    if (stored && !this.find(id)) {
+      this.add(new Chat(this.environment, stored.file.header, new SessionLog(stored.events, stored.file)), stored.file);
+    }
+    const entry = this.entries.get(id);
+    if (entry) this.catchUp(entry);
+    return this.require(id);
+  }
+
+  /** A chat that was still empty was never stored, so it comes back as a new one with the same id. */
+  async openOrCreate(id: string): Promise<Chat> {
+    try {
+      return await this.open(id);
+    } catch (error) {
+      if (codeOf(error) !== "not-found") throw error;
+      return this.find(id) ?? this.create({ id });
+    }
+  }
+
+  runsElsewhere(id: string): boolean {
+    return this.entries.get(id)?.following !== undefined;
+  }
+
+  /** Stored chats and new ones, newest first. Side chats are not among them. */
+  async list(): Promise<ChatSummary[]> {
+    const open = [...this.entries.values()].filter(({ file }) => file).map(({ chat }) => summaryOf(chat));
+    const stored = (await this.store.list()).filter(({ id }) => !this.entries.has(id));
+    return [...open, ...stored].sort((a, b) => b.updatedAt - a.updatedAt);
+  }
+
+  search(query: string, signal?: AbortSignal): ReturnType<ChatStore["search"]> {
+    return this.store.search(query, signal);
+  }
+
+  rename(chat: Chat, title: string): void {
+    chat.record({ type: "title", title: oneLine(title, MAX_TITLE_CHARS) });
+  }
+
+  async delete(id: string): Promise<void> {
+    if (!this.runsElsewhere(id)) await this.remove(id);
+    await this.inOrder(() => this.store.delete(id));
+  }
+
+  /** Makes a chat known to this window. Without a file it is never listed or stored. */
+  add(chat: Chat, file?: LogFile): void {
+    this.entries.set(chat.id, { chat });
+    if (file) this.keepSummary(chat, file);
+    this.added.fire(chat);
+  }
+
+  /** Writes a side chat to the store, with all that it inherited. */
+  keep(chat: Chat): void {
+    const file = this.store.fileFor(chat.identity);
+    file.create(chat.log.range(1));
+    chat.log.moveTo(file);
+    this.keepSummary(chat, file);
+    this.summarize(chat);
+  }
+
+  /** Ends a chat's turn and all that it owns. */
+  async remove(id: string): Promise<void> {
+    const entry = this.entries.get(id);
+    if (!entry) return;
+    this.entries.delete(id);
+    clearInterval(entry.following);
+    await entry.chat.end();
+    await Promise.all(this.tasks.of(id).map(({ done }) => done));
+    entry.chat.log.moveTo(undefined);
+    this.tasks.forget(id);
+    this.ended.fire(id);
+  }
+
+  /** Stops every turn. Processes live on, since the window may be reloading. */
+  async dispose(): Promise<void> {
+    const entries = [...this.entries.values()];
+    for (const { following } of entries) clearInterval(following);
+    await Promise.all(entries.map(({ chat }) => chat.end()));
+    await this.inOrder(async () => {});
+  }
+
+  private keepSummary(chat: Chat, file: LogFile): void {
+    this.entries.set(chat.id, { chat, file });
+    chat.onEvent(({ type }) => {
+      if (type === "user" || type === "title" || type === "turn-end") this.summarize(chat);
+    });
+  }
+
+  private summarize(chat: Chat): void {
+    void this.inOrder(async () => {
+      if (this.entries.has(chat.id)) await this.store.summarize(summaryOf(chat));
+    });
+  }
+
+  /** Reads what another window wrote, follows it while it runs, and closes what it left open if it died. */
+  private catchUp(entry: Entry): void {
+    const { chat, file } = entry;
+    if (!file || chat.running || this.tasks.of(chat.id).some(({ child }) => child)) return;
+    let elsewhere = false;
+    try {
+      elsewhere = file.busy;
+      chat.log.accept(file.readMore());
+      if (!elsewhere) chat.recover();
+    } catch {
+      // What was read stays readable. The next prompt meets the same failure and reports it.
+    }
+    if (elsewhere === (entry.following !== undefined)) return;
+    clearInterval(entry.following);
+    entry.following = elsewhere ? setInterval(() => this.catchUp(entry), FOLLOW_MS).unref() : undefined;
+    this.moved.fire(chat);
+  }
+}
+
+function summaryOf({ id, cwd, state, log, identity }: Chat): ChatSummary {
+  return { id, title: state.title, cwd, updatedAt: log.at(log.lastSeq)?.time ?? identity.createdAt };
+}

@@ -1,0 +1,190 @@
+import * as z from "zod";
+import { OutriggerError } from "../base/errors.ts";
+import { judgeCommand } from "../policy/commands.ts";
+import { isHidden, writeObjection } from "../policy/paths.ts";
+import {
+  type Access,
+  type ApprovalAnswer,
+  type ApprovalRequest,
+  type Boundary,
+  exceeds,
+  type Need,
+  type Permit,
+} from "../protocol/access.ts";
+import { accessSetting, approvalsSetting, type Settings, setting, shellRulesSetting } from "../protocol/settings.ts";
+
+const allowedToolsSetting = setting("tools.allow", z.array(z.string()).default([]));
+
+export interface GateEnvironment {
+  settings: Settings;
+  boundary(): Promise<Boundary>;
+  trusted(): boolean;
+}
+
+/** The limits of a side chat, on top of its parent's access. */
+export interface Restraint {
+  /** `ask` holds the chat to reading until the user allows its first write. */
+  mode(): "ask" | "read-only" | "inherit";
+  unlock(): void;
+  /** A reason to think twice before writing this file. Given once per change. */
+  caution(path: string): string | undefined;
+}
+
+export interface GateKeeper {
+  /** What the asker may do without asking. */
+  access(): Access;
+  restraint?: Restraint;
+  ask(request: ApprovalRequest, signal?: AbortSignal): Promise<ApprovalAnswer>;
+}
+
+export function userAccess({ settings, trusted }: GateEnvironment): Access {
+  return trusted() ? accessSetting(settings) : "read-only";
+}
+
+interface Assessment {
+  /** The step changes something, as far as can be told before it runs. */
+  writes: boolean;
+  /** The access that it runs with, if more or less than the chat's. */
+  access?: Access;
+  /** It needs more file access than the chat has. */
+  beyond?: boolean;
+  reasons: string[];
+  rule?: string;
+}
+
+function refuse(reason: string): never {
+  throw new OutriggerError("refused", `Refused: ${reason}`);
+}
+
+function assessCommand(need: Need & { kind: "command" }, access: Access, environment: GateEnvironment): Assessment {
+  const verdict = judgeCommand(need.command, shellRulesSetting(environment.settings));
+  if (verdict.decision === "deny") refuse(verdict.reason ?? "A rule denies this command.");
+  const wanted = need.access ?? access;
+  const beyond = exceeds(wanted, access);
+  const unruled = access !== "danger-full-access" && verdict.decision !== "allow";
+  const byRule = [
+    unruled && need.network && "The command asks for the network.",
+    unruled && need.unconfined && `It would run with your full rights: ${need.unconfined}`,
+  ];
+  const always = [
+    verdict.decision === "ask" && (verdict.reason ?? "A rule asks before this command."),
+    beyond && `The command asks for ${wanted} access, and this chat has ${access}.`,
+    !environment.trusted() && "This workspace is not trusted.",
+  ];
+  return {
+    writes: verdict.writes || Boolean(need.unconfined) || exceeds(need.access ?? "read-only", "read-only"),
+    access: need.access,
+    beyond,
+    reasons: [...always, ...byRule].filter((reason) => typeof reason === "string" && reason !== "") as string[],
+    // A rule is offered only when it would have spared this question.
+    rule: always.some(Boolean) ? undefined : verdict.rule,
+  };
+}
+
+async function assess(
+  need: Need,
+  access: Access,
+  boundary: Boundary,
+  environment: GateEnvironment,
+): Promise<Assessment> {
+  const full = access === "danger-full-access";
+  const needsMore = (writes: boolean, reason: string | false | undefined): Assessment =>
+    reason ? { writes, beyond: true, reasons: [reason] } : { writes, reasons: [] };
+  switch (need.kind) {
+    case "none":
+      return needsMore(false, false);
+    case "read": {
+      const hidden = !full && isHidden(boundary, need.path);
+      return needsMore(false, hidden && "The path is in a folder that holds credentials or the editor's own state.");
+    }
+    case "write": {
+      const objection = full ? undefined : await writeObjection(boundary, need.path);
+      return needsMore(true, objection ?? (access === "read-only" && "This chat has read-only access."));
+    }
+    case "command":
+      return assessCommand(need, access, environment);
+    case "input":
+      return needsMore(
+        need.access !== "read-only",
+        exceeds(need.access, access) && `The process has ${need.access} access, and this chat has ${access}.`,
+      );
+    case "external": {
+      if (need.confined || need.readOnly) return needsMore(false, false);
+      if (access === "read-only")
+        return needsMore(true, "The tool may change things, and this chat has read-only access.");
+      const allowed = full || allowedToolsSetting(environment.settings).includes(need.name);
+      const reasons = allowed ? [] : ["The tool runs outside the sandbox and may change things."];
+      return { writes: true, reasons, rule: need.name };
+    }
+  }
+}
+
+function describe(need: Need): Pick<ApprovalRequest, "title" | "subject"> {
+  switch (need.kind) {
+    case "none":
+      return { title: "Go on?", subject: "" };
+    case "read":
+      return { title: "Read this path?", subject: need.path };
+    case "write":
+      return { title: "Change this file?", subject: need.path };
+    case "command":
+      return { title: "Run this command?", subject: need.command };
+    case "input":
+      return { title: "Type into this process?", subject: need.command };
+    case "external":
+      return { title: "Use this tool?", subject: `${need.name} ${need.arguments}` };
+  }
+}
+
+async function saveRule(settings: Settings, need: Need, rule: string): Promise<void> {
+  if (need.kind !== "command")
+    return settings.update("tools.allow", [...new Set([...allowedToolsSetting(settings), rule])]);
+  const rules = shellRulesSetting(settings);
+  await settings.update("shell.rules", { ...rules, allow: [...new Set([...rules.allow, rule])] });
+}
+
+/** The one place that decides whether a step runs, asks the user or is refused. */
+export function createGate(environment: GateEnvironment, keeper: GateKeeper): Permit {
+  return async (need, signal) => {
+    const access = keeper.access();
+    const boundary = await environment.boundary();
+    const step = await assess(need, access, boundary, environment);
+    const reasons = [...step.reasons];
+    const asksNetwork = need.kind === "command" && need.network === true;
+
+    const { restraint } = keeper;
+    const mode = restraint?.mode();
+    if (mode === "read-only" && (step.writes || asksNetwork)) {
+      refuse("this side chat is read-only (outrigger.sideChat.access). Answer without changing anything.");
+    }
+    if (restraint && step.beyond) refuse(`a side chat never has more access than its parent. ${reasons.join(" ")}`);
+    const firstWrite = mode === "ask" && step.writes;
+    if (firstWrite) reasons.unshift("This side chat has only read so far. Allowing gives it the main chat's access.");
+    const caution = need.kind === "write" ? restraint?.caution(need.path) : undefined;
+    if (caution) reasons.push(caution);
+
+    if (reasons.length > 0) {
+      if (approvalsSetting(environment.settings) === "never") {
+        refuse(`${reasons.join(" ")} That needs the user's approval, and outrigger.approvals is "never".`);
+      }
+      const rule = firstWrite ? undefined : step.rule;
+      const answer = await keeper.ask({ ...describe(need), reasons, need, access, rule }, signal);
+      if (answer === "deny")
+        refuse("the user declined this step. Do not try it another way; ask what they want instead.");
+      if (answer === "always" && rule) await saveRule(environment.settings, need, rule);
+      if (firstWrite) restraint?.unlock();
+    }
+    signal?.throwIfAborted();
+
+    const heldBack = mode === "read-only" || (mode === "ask" && !firstWrite);
+    const granted = heldBack ? "read-only" : (step.access ?? access);
+    const open = (folder: string): boolean =>
+      need.kind === "read" && isHidden({ ...boundary, hidden: [folder] }, need.path);
+    return {
+      roots: boundary.roots,
+      hidden: granted === "danger-full-access" ? [] : boundary.hidden.filter((folder) => !open(folder)),
+      access: granted,
+      network: granted === "danger-full-access" || asksNetwork,
+    };
+  };
+}

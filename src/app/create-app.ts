@@ -1,0 +1,111 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { Chats } from "../agent/chats.ts";
+import type { AgentEnvironment } from "../agent/environment.ts";
+import { createGate, userAccess } from "../agent/gate.ts";
+import type { Tool } from "../agent/tool.ts";
+import { abortable, lazy } from "../base/async.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Check } from "../protocol/doctor.ts";
+import { probeSandbox } from "../sandbox/probe.ts";
+import { ChatStore } from "../session/store.ts";
+import { backgroundTaskTools } from "../tools/background-tasks.ts";
+import { planningTools } from "../tools/planning.ts";
+import type { App } from "./app.ts";
+import { trackBoundary } from "./boundary.ts";
+import type { Core, Part } from "./core.ts";
+import { CurrentChat } from "./current-chat.ts";
+import { createFiles } from "./files.ts";
+import { createMcp } from "./mcp.ts";
+import { createModels } from "./models.ts";
+import { createPlugins } from "./plugins.ts";
+import type { Ports } from "./ports.ts";
+import { createTerminals } from "./terminals.ts";
+
+/** Wires the parts together. It starts no process and reads no file. */
+export function createApp(ports: Ports): App {
+  const environment: AgentEnvironment = {
+    settings: ports.settings,
+    boundary: trackBoundary(ports),
+    trusted: () => ports.workspace.trusted(),
+    resolveModel: (id) => models.resolve(id),
+    hooks: { fire: (name, event, signal) => plugins.hooks.fire(name, event, signal) },
+    instructions: (cwd) => files.instructions(cwd),
+    tools: () => gatherTools(Object.values(parts), ports),
+    describeRunning: async (id) =>
+      [await terminals.describeRunning(id), chats.tasks.describe(id)].filter(Boolean).join("\n"),
+  };
+  const store = new ChatStore(join(ports.storageDir, "chats"));
+  const chats = new Chats(environment, store, () => ports.workspace.folders()[0] ?? ports.env.HOME ?? homedir());
+  const core: Core = {
+    ports,
+    chats,
+    boundary: environment.boundary,
+    sandbox: lazy(async () => {
+      const status = await probeSandbox(ports.env);
+      const meanwhile = "Until then each command asks first, and a plugin runs only if you trust it.";
+      if (status.kind === "none") ports.notify("warning", `There is no sandbox: ${status.problem} ${meanwhile}`);
+      return status;
+    }),
+    permitFor: (asker) =>
+      createGate(environment, {
+        access: () => userAccess(environment),
+        ask: async (request, signal) => ((await abortable(ports.confirm(asker, request), signal)) ? "allow" : "deny"),
+      }),
+  };
+
+  const models = createModels(core);
+  const files = createFiles(core);
+  const terminals = createTerminals(core);
+  const plugins = createPlugins(core, { terminals, models });
+  const mcp = createMcp(core);
+  const agentTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];
+  // The order of the tools: ours first, so that a plugin or server that comes or goes changes only the end.
+  const parts: Record<string, Part> = {
+    model: models,
+    files,
+    terminals,
+    agent: { tools: () => agentTools },
+    plugins,
+    mcp,
+  };
+
+  const currentChat = new CurrentChat(chats);
+  return {
+    ...core,
+    chats,
+    currentChat,
+    current: () => currentChat.peek(),
+    onDidChangeCurrent: currentChat.onDidChange,
+    models,
+    files,
+    terminals,
+    plugins,
+    mcp,
+    doctor: async () => (await Promise.all(Object.entries(parts).map(([name, part]) => examine(name, part)))).flat(),
+    async dispose() {
+      await chats.dispose();
+      await Promise.allSettled([plugins, mcp].map(async (part) => part.dispose?.()));
+      await Promise.allSettled([terminals, files, models].map(async (part) => part.dispose?.()));
+    },
+  };
+}
+
+/** A part that fails costs only its own tools. */
+async function gatherTools(parts: readonly Part[], ports: Ports): Promise<Tool[]> {
+  const results = await Promise.allSettled(parts.map(async (part) => (await part.tools?.()) ?? []));
+  const tools = new Map<string, Tool>();
+  for (const result of results) {
+    if (result.status === "rejected") ports.notify("warning", `Some tools are missing. ${messageOf(result.reason)}`);
+    else for (const tool of result.value) if (!tools.has(tool.name)) tools.set(tool.name, tool);
+  }
+  return [...tools.values()];
+}
+
+async function examine(name: string, part: Part): Promise<Check[]> {
+  try {
+    return (await part.doctor?.()) ?? [];
+  } catch (error) {
+    return [{ check: name, ok: false, detail: messageOf(error) }];
+  }
+}

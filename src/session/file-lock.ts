@@ -1,0 +1,62 @@
+import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { codeOf } from "../base/errors.ts";
+
+const HEARTBEAT_MS = 10_000;
+/** A live holder touches its lock well within this, so an older one belongs to a reused pid. */
+const STALE_MS = 60_000;
+/** A lock is empty only between its creation and its first write. */
+const EMPTY_STALE_MS = 1_000;
+
+function isAlive(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    return true;
+  } catch (error) {
+    return codeOf(error) === "EPERM";
+  }
+}
+
+export function isLocked(path: string): boolean {
+  try {
+    const info = statSync(path, { throwIfNoEntry: false });
+    if (!info) return false;
+    const age = Date.now() - info.mtimeMs;
+    const pid = Number(readFileSync(path, "utf8"));
+    return pid > 0 ? age < STALE_MS && isAlive(pid) : age < EMPTY_STALE_MS;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return false;
+    throw error;
+  }
+}
+
+/** A failure here leaves a lock that goes stale by itself. */
+function quietly(action: () => void): void {
+  try {
+    action();
+  } catch {}
+}
+
+function create(path: string): boolean {
+  try {
+    writeFileSync(path, String(process.pid), { flag: "wx", mode: 0o600 });
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return false;
+    quietly(() => rmSync(path, { force: true }));
+    throw error;
+  }
+}
+
+/** Takes a lock between processes. Returns its release, or `undefined` when a live process holds it. */
+export function tryLock(path: string): (() => void) | undefined {
+  if (!create(path)) {
+    if (isLocked(path)) return undefined;
+    rmSync(path, { force: true });
+    if (!create(path)) return undefined;
+  }
+  const heartbeat = setInterval(() => quietly(() => utimesSync(path, new Date(), new Date())), HEARTBEAT_MS).unref();
+  return () => {
+    clearInterval(heartbeat);
+    quietly(() => rmSync(path, { force: true }));
+  };
+}

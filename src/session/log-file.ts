@@ -1,0 +1,174 @@
+import * as fs from "node:fs";
+import { open } from "node:fs/promises";
+import { dirname } from "node:path";
+import { messageOf, OutriggerError } from "../base/errors.ts";
+import { unlessMissing } from "../disk/files.ts";
+import type { ChatEvent } from "../protocol/events.ts";
+import { isLocked, tryLock } from "./file-lock.ts";
+import type { LogSink } from "./log.ts";
+import { type Header, headerLine, parseEvents, parseHeader } from "./log-lines.ts";
+
+/** Half of the longest string that the runtime can hold. */
+export const MAX_CHAT_BYTES = 256 * 1024 * 1024;
+const NEWLINE = 0x0a;
+
+const lineOf = (event: ChatEvent): string => `${JSON.stringify(event)}\n`;
+
+function tooLarge(): OutriggerError {
+  return new OutriggerError("too-large", `This chat has reached ${MAX_CHAT_BYTES >> 20} MiB. Start a new chat.`);
+}
+
+/**
+ * One log as JSON lines. Writes are synchronous, so an event is in the file before anything acts on it. The file
+ * appears with the first event.
+ */
+export class LogFile implements LogSink {
+  private size = 0;
+  private nextSeq: number;
+  private descriptor: number | undefined;
+  private unlock: (() => void) | undefined;
+
+  constructor(
+    readonly path: string,
+    readonly header: Header,
+  ) {
+    this.nextSeq = (header.parent?.length ?? 0) + 1;
+  }
+
+  static async read(path: string): Promise<{ file: LogFile; events: ChatEvent[] } | undefined> {
+    const handle = await unlessMissing(open(path));
+    if (!handle) return undefined;
+    try {
+      if ((await handle.stat()).size > MAX_CHAT_BYTES) throw tooLarge();
+      const bytes = await handle.readFile();
+      const headerEnd = bytes.indexOf(NEWLINE) + 1;
+      const file = new LogFile(path, parseHeader(new TextDecoder().decode(bytes.subarray(0, headerEnd)), path));
+      file.size = headerEnd;
+      return { file, events: file.consume(bytes.subarray(headerEnd)) };
+    } finally {
+      await handle.close();
+    }
+  }
+
+  /** Whether another window is writing. */
+  get busy(): boolean {
+    return !this.unlock && isLocked(this.lockPath);
+  }
+
+  /** The events that other windows have written since the last read or write. */
+  readMore(): ChatEvent[] {
+    const size = fs.statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
+    if (size < this.size) throw new OutriggerError("not-found", "This chat was deleted or cut short outside this window. Start a new chat.");
+    if (size === this.size) return [];
+    const bytes = Buffer.allocUnsafe(size - this.size);
+    const descriptor = fs.openSync(this.path, "r");
+    try {
+      fs.readSync(descriptor, bytes, 0, bytes.length, this.size);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    const headerEnd = this.size === 0 ? bytes.indexOf(NEWLINE) + 1 : 0;
+    this.size += headerEnd;
+    return this.consume(bytes.subarray(headerEnd));
+  }
+
+  acquire(): ChatEvent[] {
+    return this.storing(() => {
+      fs.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      this.unlock = tryLock(this.lockPath);
+      if (!this.unlock) {
+        throw new OutriggerError("chat-busy", "This chat is running in another window. Wait for it, or stop it there.");
+      }
+      try {
+        return this.readMore();
+      } catch (error) {
+        this.release();
+        throw error;
+      }
+    });
+  }
+
+  release(): void {
+    if (this.descriptor !== undefined) fs.closeSync(this.descriptor);
+    this.descriptor = undefined;
+    this.unlock?.();
+    this.unlock = undefined;
+  }
+
+  write(event: ChatEvent): void {
+    if (this.size === 0) {
+      this.create([event]);
+      return;
+    }
+    const line = Buffer.from(lineOf(event));
+    if (this.size + line.length > MAX_CHAT_BYTES) throw tooLarge();
+    this.storing(() => {
+      this.descriptor ??= this.openAtEnd();
+      if (fs.fstatSync(this.descriptor).size !== this.size) {
+        throw new OutriggerError("chat-busy", "Another window has written to this chat. Send the message again.");
+      }
+      try {
+        fs.writeFileSync(this.descriptor, line);
+      } catch (error) {
+        fs.ftruncateSync(this.descriptor, this.size);
+        throw error;
+      }
+    });
+    this.size += line.length;
+    this.nextSeq++;
+  }
+
+  /** Starts the file with these events, all or nothing. */
+  create(events: readonly ChatEvent[]): void {
+    const bytes = Buffer.from(headerLine(this.header) + events.map(lineOf).join(""));
+    if (bytes.length > MAX_CHAT_BYTES) throw tooLarge();
+    const temporary = `${this.path}.tmp`;
+    this.storing(() => {
+      fs.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      try {
+        fs.writeFileSync(temporary, bytes, { mode: 0o600 });
+        fs.renameSync(temporary, this.path);
+      } finally {
+        fs.rmSync(temporary, { force: true });
+      }
+    });
+    this.size = bytes.length;
+    this.nextSeq += events.length;
+  }
+
+  private get lockPath(): string {
+    return `${this.path}.lock`;
+  }
+
+  private consume(bytes: Buffer): ChatEvent[] {
+    const { events, torn } = parseEvents(bytes.toString(), this.nextSeq, this.path);
+    this.size += torn ? bytes.lastIndexOf(NEWLINE) + 1 : bytes.length;
+    this.nextSeq += events.length;
+    return events;
+  }
+
+  /** Opens for appending, without a torn last line and with the last whole one ended. */
+  private openAtEnd(): number {
+    fs.truncateSync(this.path, this.size);
+    const descriptor = fs.openSync(this.path, "a+");
+    try {
+      const last = Buffer.alloc(1);
+      fs.readSync(descriptor, last, 0, 1, this.size - 1);
+      if (last[0] !== NEWLINE) this.size += fs.writeSync(descriptor, "\n");
+      return descriptor;
+    } catch (error) {
+      fs.closeSync(descriptor);
+      throw error;
+    }
+  }
+
+  private storing<T>(action: () => T): T {
+    try {
+      return action();
+    } catch (error) {
+      if (error instanceof OutriggerError) throw error;
+      const fix = `Free some space or make ${dirname(this.path)} writable, then try again. What was saved is intact.`;
+      throw new OutriggerError("store-failed", `The chat cannot be saved (${messageOf(error)}). ${fix}`);
+    }
+  }
+}
