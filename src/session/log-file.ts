@@ -58,7 +58,11 @@ export class LogFile implements LogSink {
   /** The events that other windows have written since the last read or write. */
   readMore(): ChatEvent[] {
     const size = fs.statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
-    if (size < this.size) throw new OutriggerError("not-found", "This chat was deleted or cut short outside this window. Start a new chat.");
+    if (size < this.size)
+      throw new OutriggerError(
+        "not-found",
+        "This chat was deleted or cut short outside this window. Start a new chat.",
+      );
     if (size === this.size) return [];
     const bytes = Buffer.allocUnsafe(size - this.size);
     const descriptor = fs.openSync(this.path, "r");

@@ -31,7 +31,18 @@ export interface ChatState {
 
 function emptyState(): ChatState {
   const usage = { inputTokens: 0, outputTokens: 0 };
-  return { title: "", turn: 0, openCalls: [], queue: [], approvals: [], questions: [], goal: "", tasks: [], usage, boundarySeq: 0 };
+  return {
+    title: "",
+    turn: 0,
+    openCalls: [],
+    queue: [],
+    approvals: [],
+    questions: [],
+    goal: "",
+    tasks: [],
+    usage,
+    boundarySeq: 0,
+  };
 }
 
 const OPTIONAL_COUNTS = ["cacheReadTokens", "cacheWriteTokens", "reasoningTokens", "cost"] as const;
