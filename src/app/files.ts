@@ -1,8 +1,30 @@
+import { Emitter, type Event } from "../base/emitter.ts";
 import type { Attachment, ChatEvent } from "../protocol/events.ts";
+import { Review, type UndoResult } from "../review/review.ts";
+import { Snapshots } from "../review/snapshots.ts";
+import { type EditorDocuments, WorkspaceFiles } from "../review/workspace-files.ts";
+import { editTool } from "../tools/files/edit.ts";
+import type { FileEnvironment, ProblemWatch } from "../tools/files/environment.ts";
+import { Instructions } from "../tools/files/instructions.ts";
+import { Mentions } from "../tools/files/mentions.ts";
+import { readTool } from "../tools/files/read.ts";
+import { Ripgrep } from "../tools/files/ripgrep.ts";
+import { searchTool } from "../tools/files/search.ts";
+import { SeenFiles } from "../tools/files/seen-files.ts";
+import { writeTool } from "../tools/files/write.ts";
 import type { Core, Part } from "./core.ts";
 
 /** What file tools need from the editor. All optional, so that the core runs without one. */
-export type FilePorts = object;
+export interface FilePorts {
+  documents?: EditorDocuments;
+  watchProblems?(path: string): ProblemWatch;
+}
+
+/** Files that an undo left as they are, and the events that it could not take back in them. */
+export interface UndoConflict {
+  paths: string[];
+  events: readonly ChatEvent[];
+}
 
 export interface Files extends Part {
   /** The project's instructions for the system prompt, or "". Rejects when a file cannot be read as text. */
@@ -12,14 +34,45 @@ export interface Files extends Part {
   /** What `@path` stands for, capped, or `undefined` when there is no such file or folder. */
   attach(cwd: string, path: string): Promise<Attachment | undefined>;
   /** Takes back the file changes among `events`. A file that the user changed in the same place is left, and named. */
-  undo(events: readonly ChatEvent[]): Promise<{ restored: string[]; conflicts: string[] }>;
+  undo(events: readonly ChatEvent[]): Promise<UndoResult>;
+  onUndoConflict: Event<UndoConflict>;
+  review: Review;
 }
 
-export function createFiles(_core: Core): Files {
+export function createFiles(core: Core): Files {
+  const { ports } = core;
+  const files = new WorkspaceFiles(ports.documents);
+  const snapshots = new Snapshots(ports.storageDir);
+  const boundary: Core["boundary"] = () => core.boundary();
+  const environment: FileEnvironment = {
+    files,
+    snapshots,
+    boundary,
+    instructions: new Instructions(files, boundary, () => ports.workspace.trusted()),
+    ripgrep: new Ripgrep(ports.distDir),
+    seen: new SeenFiles(),
+    home: ports.env.HOME,
+    watchProblems: ports.watchProblems,
+    tell(chatId, text) {
+      const chat = core.chats.find(chatId);
+      if (chat?.running) chat.tell({ kind: "context", text });
+    },
+  };
+  const tools = [readTool, writeTool, editTool, searchTool].map((create) => create(environment));
+  const mentions = new Mentions(environment);
+  const review = new Review(files, snapshots);
+  const undoConflict = new Emitter<UndoConflict>();
   return {
-    instructions: async () => "",
-    suggest: async () => [],
-    attach: async () => undefined,
-    undo: async () => ({ restored: [], conflicts: [] }),
+    tools: () => tools,
+    instructions: (cwd) => environment.instructions.atStart(cwd),
+    suggest: (cwd, query) => mentions.suggest(cwd, query),
+    attach: (cwd, path) => mentions.attach(cwd, path),
+    async undo(events) {
+      const result = await review.undo(events);
+      if (result.conflicts.length > 0) undoConflict.fire({ paths: result.conflicts, events });
+      return result;
+    },
+    onUndoConflict: undoConflict.event,
+    review,
   };
 }

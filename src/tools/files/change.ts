@@ -1,0 +1,86 @@
+// The path that `edit` and `write` share: a preview for the approval, then a fresh check, snapshots and the write.
+import type { PreparedCall, ToolContext } from "../../agent/tool.ts";
+import { isHidden } from "../../policy/paths.ts";
+import { type Decoded, UTF8 } from "../../review/encoding.ts";
+import { unifiedDiff } from "../../review/hunks.ts";
+import { type FileState, sameBytes } from "../../review/workspace-files.ts";
+import { type FileEnvironment, locate, shortPath } from "./environment.ts";
+
+export interface Target extends FileState {
+  path: string;
+  /** For messages. */
+  name: string;
+  /** Missing when there is no file, or a binary one. */
+  decoded: Decoded | undefined;
+  /** The content is no longer what the approval's diff was made from. */
+  changedSincePreview: boolean;
+}
+
+export interface Change {
+  path: string;
+  /** Stands in for the preview of a file that may not be read before the user approves. */
+  blind: { before: string; after: string };
+  /** The file's new text and what to tell the model. Throws when the change cannot be made. */
+  apply(target: Target): Promise<{ text: string; summary: string }> | { text: string; summary: string };
+}
+
+interface Plan {
+  from: Buffer | null;
+  bytes: Buffer;
+  diff: string;
+  summary: string;
+}
+
+const problemList = (name: string, problems: string[]): string => `New problems in ${name}:\n${problems.join("\n")}`;
+
+export async function prepareChange(
+  environment: FileEnvironment,
+  context: ToolContext,
+  change: Change,
+): Promise<PreparedCall> {
+  const { files, snapshots, seen, instructions } = environment;
+  const path = await locate(context.cwd, change.path, environment.home);
+  const name = shortPath(context.cwd, path);
+
+  async function makePlan(state: FileState, changedSincePreview: boolean): Promise<Plan> {
+    const decoded = state.bytes ? await files.decode(path, state.bytes) : undefined;
+    const { text, summary } = await change.apply({ ...state, path, name, decoded, changedSincePreview });
+    const bytes = await (decoded?.encoding ?? UTF8).encode(text);
+    return { from: state.bytes, bytes, summary, diff: unifiedDiff(name, decoded?.text ?? "", text) };
+  }
+
+  // A failed match quotes the file, which must not happen for a hidden one before the gate has spoken.
+  const preview = isHidden(await environment.boundary(), path)
+    ? undefined
+    : await makePlan(await files.read(path), false);
+  return {
+    need: { kind: "write", path, diff: preview?.diff ?? unifiedDiff(name, change.blind.before, change.blind.after) },
+    async run() {
+      const watch = environment.watchProblems?.(path);
+      let plan = preview;
+      let before: string | null = null;
+      let after: string | null = null;
+      const written = await files.update(path, async (state) => {
+        if (!plan || !sameBytes(plan.from, state.bytes)) plan = await makePlan(state, preview !== undefined);
+        // Stored first: a change that could not be undone is not made.
+        [before, after] = await Promise.all([snapshots.put(state.bytes), snapshots.put(plan.bytes)]);
+        context.signal.throwIfAborted();
+        return plan.bytes;
+      });
+      const { bytes, diff, summary } = plan as Plan;
+      const said = [summary];
+      if (!sameBytes(written.after, bytes)) {
+        after = await snapshots.put(written.after);
+        said.push("The editor formatted the file on saving it, so read it again before the next edit.");
+      }
+      if (before !== after) context.record({ type: "file-change", path, before, after });
+      // An edit shows the model only its own part of a file that someone else has changed.
+      if (!written.before || seen.compare(context, path, written.before) !== "changed") seen.note(context, path, bytes);
+
+      const onLate = (late: string[]): void => environment.tell(context.chatId, problemList(name, late));
+      const problems = (await watch?.collect(context.signal, onLate)) ?? [];
+      if (problems.length > 0) said.push(problemList(name, problems));
+      return { ok: true, text: said.join("\n") + (await instructions.nested(context, path)), detail: { path, diff } };
+    },
+  };
+}

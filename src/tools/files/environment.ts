@@ -1,0 +1,47 @@
+import { homedir } from "node:os";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import * as z from "zod";
+import { isInside, resolveLinks } from "../../disk/paths.ts";
+import type { Boundary } from "../../protocol/access.ts";
+import type { Snapshots } from "../../review/snapshots.ts";
+import type { WorkspaceFiles } from "../../review/workspace-files.ts";
+import type { Instructions } from "./instructions.ts";
+import type { Ripgrep } from "./ripgrep.ts";
+import type { SeenFiles } from "./seen-files.ts";
+
+/** Problems that an edit brought, one line each. */
+export interface ProblemWatch {
+  /** Call after the edit. Waits briefly; what the language server finds later goes to `onLate`. */
+  collect(signal: AbortSignal, onLate: (problems: string[]) => void): Promise<string[]>;
+}
+
+/** What the file tools share. */
+export interface FileEnvironment {
+  files: WorkspaceFiles;
+  snapshots: Snapshots;
+  instructions: Instructions;
+  ripgrep: Ripgrep;
+  seen: SeenFiles;
+  home: string | undefined;
+  boundary(): Promise<Boundary>;
+  /** Call before the edit. */
+  watchProblems?(path: string): ProblemWatch;
+  /** Tells a chat something between steps, if its turn still runs. */
+  tell(chatId: string, text: string): void;
+}
+
+export const pathArgument = z
+  .string()
+  .min(1)
+  .refine((path) => !path.includes("\0"), "a path holds no zero byte")
+  .describe("Absolute, or relative to the working directory");
+
+/** Where a path that a model or the user gave really leads. */
+export function locate(cwd: string, path: string, home = homedir()): Promise<string> {
+  return resolveLinks(/^~([/\\]|$)/.test(path) ? join(home, path.slice(1)) : resolve(cwd, path));
+}
+
+/** Relative, with forward slashes, for what lies below `cwd`. */
+export function shortPath(cwd: string, path: string): string {
+  return isAbsolute(path) && isInside(cwd, path) ? relative(cwd, path).replaceAll(sep, "/") || "." : path;
+}
