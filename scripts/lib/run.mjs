@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-export const root = fileURLToPath(new URL("../..", import.meta.url));
+export const root = process.env.OUTRIGGER_ROOT ?? fileURLToPath(new URL("../..", import.meta.url));
 const windows = process.platform === "win32";
 
 /** The full path of the first of these programs on PATH. */

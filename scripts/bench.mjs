@@ -1,0 +1,3 @@
+import { runSuite } from "./lib/suite.mjs";
+
+await runSuite("bench");

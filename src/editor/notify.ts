@@ -1,0 +1,24 @@
+import * as vscode from "vscode";
+import { clipMiddle } from "../base/text.ts";
+
+const MAX_NOTIFICATION_CHARS = 1_000;
+
+/** Notifications turn `[text](command:…)` into a link, so text from anywhere else is broken up first. */
+export function plainNotification(text: string): string {
+  return clipMiddle(text, MAX_NOTIFICATION_CHARS).replaceAll("](", "]\u200b(");
+}
+
+/** Labels in lists turn `$(name)` into an icon. */
+export function plainLabel(text: string): string {
+  return text.replaceAll("$(", "$\u200b(");
+}
+
+/** Resolves with the chosen action. Commands never wait for it. */
+export function notify(
+  level: "info" | "warning" | "error",
+  message: string,
+  ...actions: string[]
+): Thenable<string | undefined> {
+  const { showInformationMessage: info, showWarningMessage: warning, showErrorMessage: error } = vscode.window;
+  return { info, warning, error }[level](plainNotification(message), ...actions);
+}

@@ -1,0 +1,45 @@
+import type * as vscode from "vscode";
+import { createApp } from "../app/create-app.ts";
+import { OutriggerError } from "../base/errors.ts";
+import type { Feature } from "./feature.ts";
+import { mcpFeature } from "./mcp/feature.ts";
+import { modelFeature } from "./models/feature.ts";
+import { pluginFeature } from "./plugins/feature.ts";
+import { editorPorts } from "./ports.ts";
+import { reviewFeature } from "./review/feature.ts";
+import { terminalFeature } from "./terminals/feature.ts";
+
+/** What `extension.ts` forwards to. */
+export interface Product {
+  run(command: string, args: unknown[]): unknown;
+  tree(id: string): vscode.TreeDataProvider<unknown>;
+  terminalProfile(id: string): Promise<vscode.TerminalProfile | undefined>;
+  showChatIn(view: vscode.WebviewView): Promise<void>;
+  restoreSideChat(panel: vscode.WebviewPanel, state: unknown): Promise<void>;
+  dispose(): Promise<void>;
+}
+
+export async function startProduct(context: vscode.ExtensionContext): Promise<Product> {
+  const app = createApp(await editorPorts(context));
+  const terminals = terminalFeature(app, context);
+  const features: Feature[] = [
+    terminals,
+    modelFeature(app, context),
+    reviewFeature(app, context),
+    pluginFeature(app, context),
+    mcpFeature(app, context),
+  ];
+  const find = <T>(id: string, table: (feature: Feature) => Record<string, T> | undefined): T => {
+    const found = features.map((feature) => table(feature)?.[id]).find((entry) => entry !== undefined);
+    if (!found) throw new OutriggerError("internal", `${id} is declared but has no handler.`);
+    return found;
+  };
+  return {
+    run: (command, args) => find(command, ({ commands }) => commands)(...args),
+    tree: (id) => find(id, ({ trees }) => trees),
+    terminalProfile: (id) => find(id, ({ terminalProfiles }) => terminalProfiles)(),
+    showChatIn: async () => {},
+    restoreSideChat: async () => {},
+    dispose: () => app.dispose(),
+  };
+}

@@ -1,0 +1,71 @@
+// Activation registers what package.json declares and nothing more. The product loads on first use.
+import * as vscode from "vscode";
+import { lazy } from "./base/async.ts";
+import { messageOf } from "./base/errors.ts";
+import { CHAT_VIEW, SIDE_CHAT_PANEL } from "./editor/chat/view-ids.ts";
+import { registerPluginCommands } from "./editor/plugins/startup.ts";
+import type { Product } from "./editor/product.ts";
+import { hasTerminalsToRestore } from "./editor/terminals/startup.ts";
+
+interface Contributions {
+  commands: { command: string }[];
+  views: { outrigger: { id: string; type?: string }[] };
+  terminal?: { profiles: { id: string }[] };
+}
+
+let started: Promise<Product> | undefined;
+
+function lazyTree(id: string, load: () => Promise<Product>): vscode.TreeDataProvider<unknown> {
+  const changed = new vscode.EventEmitter<unknown>();
+  const tree = lazy(async () => {
+    const provider = (await load()).tree(id);
+    provider.onDidChangeTreeData?.((element) => changed.fire(element));
+    return provider;
+  });
+  return {
+    onDidChangeTreeData: changed.event,
+    getChildren: async (element) => (await tree()).getChildren(element),
+    getTreeItem: async (element) => (await tree()).getTreeItem(element),
+  };
+}
+
+export function activate(context: vscode.ExtensionContext): void {
+  const load = (): Promise<Product> => {
+    started ??= import("./editor/product.ts").then(({ startProduct }) => startProduct(context));
+    return started;
+  };
+  const { commands, views, terminal }: Contributions = context.extension.packageJSON.contributes;
+  const { window, workspace } = vscode;
+  const resume = (): void => {
+    if (!hasTerminalsToRestore(context) && !workspace.getConfiguration("outrigger").get("bridge.enabled")) return;
+    load().catch((error) => window.showErrorMessage(`Outrigger could not start: ${messageOf(error)}`));
+  };
+  context.subscriptions.push(
+    ...commands.map(({ command }) =>
+      vscode.commands.registerCommand(command, async (...args) => (await load()).run(command, args)),
+    ),
+    ...views.outrigger
+      .filter(({ type }) => type !== "webview")
+      .map(({ id }) => window.registerTreeDataProvider(id, lazyTree(id, load))),
+    ...(terminal?.profiles ?? []).map(({ id }) =>
+      window.registerTerminalProfileProvider(id, {
+        provideTerminalProfile: async () => (await load()).terminalProfile(id),
+      }),
+    ),
+    window.registerWebviewViewProvider(
+      CHAT_VIEW,
+      { resolveWebviewView: async (view) => (await load()).showChatIn(view) },
+      { webviewOptions: { retainContextWhenHidden: true } },
+    ),
+    window.registerWebviewPanelSerializer(SIDE_CHAT_PANEL, {
+      deserializeWebviewPanel: async (panel, state) => (await load()).restoreSideChat(panel, state),
+    }),
+    workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("outrigger.bridge") && resume()),
+  );
+  registerPluginCommands(context, load);
+  resume();
+}
+
+export async function deactivate(): Promise<void> {
+  await (await started)?.dispose();
+}
