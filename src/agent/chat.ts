@@ -127,7 +127,7 @@ export class Chat implements Conversation, TurnScope {
   }
 
   /** Goes on after a failed or stopped turn, with no new prompt. */
-  async resume(): Promise<TurnResult> {
+  resume(): Promise<TurnResult> {
     this.requireIdle();
     return this.startTurn(undefined, {});
   }
@@ -167,12 +167,17 @@ export class Chat implements Conversation, TurnScope {
   }
 
   /** Resolves with whether there was anything to summarize. */
-  async compact(focus?: string): Promise<boolean> {
-    this.requireIdle();
-    return this.occupy({}, async (signal) => {
+  compact(focus?: string): Promise<boolean> {
+    return this.exclusively(async (signal) => {
       const [model, prefix] = await Promise.all([this.environment.resolveModel(this.model), currentPrefix(this)]);
       return compact(this, { model, prefix, room: roomFor(model, prefix), signal, focus });
     });
+  }
+
+  /** Runs a job that is not a turn. Prompts wait for it, and Stop aborts it. */
+  async exclusively<T>(job: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    this.requireIdle();
+    return this.occupy({}, job);
   }
 
   /** Closes what a crash left open. Throws `chat-busy` when it is open because another window is at work. */
@@ -186,7 +191,7 @@ export class Chat implements Conversation, TurnScope {
     }
   }
 
-  requireIdle(): void {
+  private requireIdle(): void {
     if (this.running)
       throw new OutriggerError("chat-running", "The chat is still working. Wait for it, or stop it first.");
   }

@@ -1,6 +1,6 @@
 import { codeOf } from "../base/errors.ts";
 import { clipMiddle } from "../base/text.ts";
-import type { Model, ModelRequest, Reply } from "../models/model.ts";
+import type { Model, ModelRequest, Reply, ReplySink } from "../models/model.ts";
 import type { Message, ToolSpec, Usage } from "../protocol/messages.ts";
 import { type ModelContext, modelContext, remembered, textOf } from "../session/context.ts";
 import type { TurnScope } from "./turn-scope.ts";
@@ -22,6 +22,9 @@ const ASK_FOR_SUMMARY = `The conversation is about to be replaced by your summar
 3. What was learned: causes, commands that work, approaches that failed.
 4. What is left, and the very next step.
 Keep paths, names and error messages exact.`;
+
+/** For a request whose reply the user does not watch. */
+export const UNWATCHED: ReplySink = { delta() {}, retry() {}, warn() {} };
 
 /** What every request of a turn begins with. */
 export type Prefix = Pick<ModelRequest, "system" | "tools" | "cacheKey">;
@@ -98,9 +101,8 @@ interface Summarizing {
 async function summarize(chat: TurnScope, old: Message[], job: Summarizing): Promise<{ text: string; usage?: Usage }> {
   const { model, prefix, signal } = job;
   const ask = job.focus ? `${ASK_FOR_SUMMARY}\nThe user wants it to dwell on: ${job.focus}` : ASK_FOR_SUMMARY;
-  const quiet = { delta() {}, retry() {}, warn() {} };
   const send = (request: Prefix, messages: Message[], cacheMarks: number[]): Promise<Reply> =>
-    model.complete({ ...request, messages, cacheMarks, reasoning: chat.reasoning }, quiet, signal);
+    model.complete({ ...request, messages, cacheMarks, reasoning: chat.reasoning }, UNWATCHED, signal);
   let chars = Math.floor(job.room * CHARS_PER_TOKEN);
   for (let attempt = 0; attempt < SUMMARY_ATTEMPTS; attempt++) {
     try {

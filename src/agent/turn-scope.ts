@@ -23,7 +23,7 @@ export interface Role {
   /** The system prompt in the log is final, so that the parent's cache is reused. */
   keepsSystem?: boolean;
   /** Told before each prompt. */
-  briefing?(): Note | undefined;
+  briefing?(): Promise<Note[]>;
   /** Takes approvals to another chat's view. */
   requestApproval?(request: ApprovalRequest, asker: Asker): Promise<ApprovalAnswer>;
 }

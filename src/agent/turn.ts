@@ -36,16 +36,18 @@ function take({ log }: TurnScope, waiting: readonly EventOf<"queued">[]): void {
   }
 }
 
-function brief({ role, log }: TurnScope): void {
-  const note = role.briefing?.();
-  if (note) log.append({ type: "note", ...note });
+async function brief({ role, log }: TurnScope, signal: AbortSignal): Promise<void> {
+  if (!role.briefing) return;
+  for (const note of await abortable(role.briefing(), signal).catch(() => [])) log.append({ type: "note", ...note });
 }
 
 /** Tells the model what still runs, unless that is what it last heard. */
-async function tellRunning({ environment, identity, log }: TurnScope): Promise<void> {
-  const text = await environment.describeRunning(identity.id);
+async function tellRunning({ environment, identity, log }: TurnScope, signal: AbortSignal): Promise<void> {
+  const text = await abortable(environment.describeRunning(identity.id), signal).catch(() => "");
   if (!text) return;
-  const last = remembered(log).events.findLast((event) => event.type === "note" && event.kind === "context");
+  const last = remembered(log).events.findLast(
+    (event) => event.type === "note" && event.kind === "context" && !event.label,
+  );
   if (last?.type !== "note" || last.text !== text) log.append({ type: "note", kind: "context", text });
 }
 
@@ -74,12 +76,12 @@ async function runSteps(chat: TurnScope, { signal, prompt, system }: TurnInput, 
   const input = prompt?.text ?? "";
 
   // Notes come first, so that the prompt is the last thing that the model reads.
-  await abortable(tellRunning(chat), signal).catch(() => {});
+  await tellRunning(chat, signal);
   take(
     chat,
     chat.state.queue.filter(({ note }) => note),
   );
-  brief(chat);
+  await brief(chat, signal);
   if (prompt) log.append({ type: "user", ...prompt });
 
   const additions = [...(system ? [system] : []), ...(prompt ? await message("user", "before", input) : [])];
@@ -94,9 +96,8 @@ async function runSteps(chat: TurnScope, { signal, prompt, system }: TurnInput, 
   for (let step = 1; step <= maxSteps; step++) {
     signal.throwIfAborted();
     if (step > 1) {
-      const { queue } = chat.state;
-      if (queue.some((waiting) => waiting.prompt)) brief(chat);
-      take(chat, queue);
+      if (chat.state.queue.some((waiting) => waiting.prompt)) await brief(chat, signal);
+      take(chat, chat.state.queue);
     }
     result.steps = step;
     chat.live.update({ type: "step", turn, step });

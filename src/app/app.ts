@@ -2,6 +2,8 @@ import type { Chat } from "../agent/chat.ts";
 import type { Chats } from "../agent/chats.ts";
 import type { Event } from "../base/emitter.ts";
 import type { Check } from "../protocol/doctor.ts";
+import type { SideChats } from "../side-chat/side-chats.ts";
+import type { Bridge } from "./bridge.ts";
 import type { Core } from "./core.ts";
 import type { CurrentChat } from "./current-chat.ts";
 import type { Files } from "./files.ts";
@@ -13,6 +15,7 @@ import type { Terminals } from "./terminals.ts";
 /** The whole product, without the editor. */
 export interface App extends Core {
   chats: Chats;
+  sideChats: SideChats;
   currentChat: CurrentChat;
   current(): Chat | undefined;
   onDidChangeCurrent: Event<Chat>;
@@ -21,6 +24,7 @@ export interface App extends Core {
   terminals: Terminals;
   plugins: Plugins;
   mcp: Mcp;
+  bridge: Bridge;
   doctor(): Promise<Check[]>;
   dispose(): Promise<void>;
 }

@@ -9,10 +9,12 @@ import { messageOf } from "../base/errors.ts";
 import type { Check } from "../protocol/doctor.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
 import { ChatStore } from "../session/store.ts";
+import { SideChats } from "../side-chat/side-chats.ts";
 import { backgroundTaskTools } from "../tools/background-tasks.ts";
 import { planningTools } from "../tools/planning.ts";
 import type { App } from "./app.ts";
 import { trackBoundary } from "./boundary.ts";
+import { createBridge } from "./bridge.ts";
 import type { Core, Part } from "./core.ts";
 import { CurrentChat } from "./current-chat.ts";
 import { createFiles } from "./files.ts";
@@ -70,10 +72,14 @@ export function createApp(ports: Ports): App {
     mcp,
   };
 
+  const sideChats = new SideChats(chats, new ChatStore(join(ports.storageDir, "side-chats")));
+  const bridge = createBridge({ ports, chats, sideChats });
   const currentChat = new CurrentChat(chats);
   return {
     ...core,
     chats,
+    sideChats,
+    bridge,
     currentChat,
     current: () => currentChat.peek(),
     onDidChangeCurrent: currentChat.onDidChange,
@@ -84,6 +90,7 @@ export function createApp(ports: Ports): App {
     mcp,
     doctor: async () => (await Promise.all(Object.entries(parts).map(([name, part]) => examine(name, part)))).flat(),
     async dispose() {
+      await bridge.dispose();
       await chats.dispose();
       await Promise.allSettled([plugins, mcp].map(async (part) => part.dispose?.()));
       await Promise.allSettled([terminals, files, models].map(async (part) => part.dispose?.()));

@@ -2,10 +2,13 @@ import { join, relative, sep } from "node:path";
 import { isInside, resolveLinks } from "../disk/paths.ts";
 import { type Boundary, PROTECTED_IN_WORKSPACE } from "../protocol/access.ts";
 
+// Another process's environment holds keys, and its `root` and `cwd` lead past every other check.
+const PROCESS_FOLDER = /^\/proc\/(\d+|self|thread-self)(\/|$)/;
+
 /** A workspace that lies inside a hidden folder is still the workspace. */
 export function isHidden({ roots, hidden }: Boundary, path: string): boolean {
   const opened = (folder: string): boolean => roots.some((root) => isInside(folder, root) && isInside(root, path));
-  return hidden.some((folder) => isInside(folder, path) && !opened(folder));
+  return PROCESS_FOLDER.test(path) || hidden.some((folder) => isInside(folder, path) && !opened(folder));
 }
 
 // At any depth and in any case: nested repositories have hooks too, and many disks ignore case. A `.git` file or a

@@ -17,6 +17,8 @@ export interface Attachment {
 export interface Note {
   kind: "boundary" | "digest" | "side-chat" | "process" | "task" | "instructions" | "context";
   text: string;
+  /** What a view calls it. */
+  label?: string;
 }
 
 export interface Task {
@@ -67,7 +69,7 @@ export type EventBody =
   /** `before` and `after` name contents in the snapshot store; `null` is no file. */
   | { type: "file-change"; path: string; before: string | null; after: string | null }
   /** The user kept or reverted changes: from here on the file is compared with `baseline`. */
-  | { type: "file-review"; path: string; baseline: string | null; settled: boolean }
+  | { type: "file-review"; path: string; baseline: string | null; settled: boolean; reviewed?: string | null }
   /** The system prompt from here on. */
   | { type: "system"; text: string; pluginText: string[] }
   | { type: "options"; model?: string; reasoning?: Reasoning }

@@ -1,0 +1,46 @@
+import type { Access } from "./access.ts";
+import type { ChatEvent, EventOf, Failure, LiveUpdate, Task } from "./events.ts";
+import type { Reasoning, Usage } from "./messages.ts";
+
+/** `waiting` is for the user; `elsewhere` is running in another window. */
+export type Activity = "idle" | "running" | "waiting" | "elsewhere";
+
+/** Where a chat stands, so that a client needs no history to show it. */
+export interface ChatStatus {
+  status: Activity;
+  title: string;
+  model: string;
+  reasoning: Reasoning;
+  access: Access;
+  usage: Usage;
+  /** The last request and its reply. */
+  context?: { tokens: number; window?: number; promptTokens: number; cachedTokens?: number };
+  goal: string;
+  tasks: Task[];
+  backgroundTasks: { id: string; task: string }[];
+  /** Prompts and findings that wait, with the start of their text. */
+  queue: { seq: number; kind: "prompt" | "finding"; text: string }[];
+  approvals: EventOf<"approval">[];
+  questions: EventOf<"question">[];
+  /** A failure that the log does not hold, such as a full disk or a wrong setting. */
+  problem?: Failure;
+  side?: {
+    parentId: string;
+    parentTitle: string;
+    parentStatus: Activity;
+    /** How the parent's last turn ended, if it ended after the fork. */
+    parentEnded?: EventOf<"turn-end">["reason"];
+    inheritedTurns: number;
+    /** It began in the middle of a turn, and got a digest of that one. */
+    inheritedDigest: boolean;
+    access: "ask" | "read-only" | "inherit";
+  };
+}
+
+/** What webviews and SSE clients get. An `assistant` or `turn-end` event voids the deltas before it. */
+export type Frame =
+  | { type: "hello"; data: { sessionId: string; lastSeq: number; inheritedEventCount: number } }
+  | { type: "event"; data: ChatEvent }
+  | { type: "live"; data: LiveUpdate }
+  | { type: "status"; data: ChatStatus }
+  | { type: "error"; data: Failure };

@@ -1,0 +1,85 @@
+import * as z from "zod";
+import type { ChatEvent, Failure } from "./events.ts";
+import type { Frame } from "./feed.ts";
+import { MAX_IMAGE_BYTES, MAX_IMAGES } from "./view-constants.ts";
+
+const nothing = z.object({});
+const seq = z.int().positive();
+const id = z.string().max(200);
+const text = z.object({ text: z.string() });
+const image = z.object({
+  mediaType: z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]),
+  data: z.base64().max(Math.ceil(MAX_IMAGE_BYTES / 3) * 4),
+});
+
+/** All that a chat view can ask of the extension. It can name no command of its own. */
+export const viewRequests = {
+  ready: nothing,
+  earlier: z.object({ beforeSeq: seq }),
+  send: text.extend({ images: z.array(image).max(MAX_IMAGES) }),
+  keepDraft: text,
+  suggest: z.object({ query: z.string().max(1_000) }),
+  stop: nothing,
+  resume: nothing,
+  unqueue: z.object({ seq }),
+  approve: z.object({ id, answer: z.enum(["allow", "always", "deny"]) }),
+  answer: z.object({ id, answer: z.string().max(100_000).nullable() }),
+  rewind: z.object({ seq }),
+  fork: z.object({ atSeq: seq.optional(), quote: z.string().optional() }),
+  draftFinding: nothing,
+  cancelFinding: nothing,
+  sendBack: text,
+  openFile: z.object({ path: z.string().max(4_096), line: seq.optional() }),
+  openDiff: z.object({ path: z.string().max(4_096) }),
+  openLink: z.object({ url: z.url({ protocol: /^(https?|mailto)$/ }) }),
+  openTerminal: z.object({ id }),
+  sendToBackground: z.object({ id }),
+  copy: text,
+  insert: text,
+  act: z.object({
+    action: z.enum([
+      "setUpModel",
+      "pickModel",
+      "pickReasoning",
+      "settings",
+      "review",
+      "newChat",
+      "newTerminal",
+      "promote",
+      "showParent",
+    ]),
+  }),
+};
+
+export type ViewMethod = keyof typeof viewRequests;
+export type ViewParams<M extends ViewMethod> = z.infer<(typeof viewRequests)[M]>;
+
+/** Some of a chat's events that were not rewound, oldest first. */
+export interface Page {
+  events: ChatEvent[];
+  hasEarlier: boolean;
+}
+
+interface Results {
+  earlier: Page;
+  suggest: string[];
+  /** The prompt that was taken back, or `undefined` when the user thought better of it. */
+  rewind: string | undefined;
+  draftFinding: string;
+}
+export type ViewResult<M extends ViewMethod> = M extends keyof Results ? Results[M] : unknown;
+
+export const viewCall = z.object({
+  id: z.int(),
+  method: z.enum(Object.keys(viewRequests) as [ViewMethod]),
+  params: z.unknown(),
+  /** The chat that the view showed when the user acted. */
+  sessionId: z.string().optional(),
+});
+
+export type ToView =
+  /** Replaces what the view shows. Frames follow from the end of the page. */
+  | { type: "show"; sessionId: string; page: Page; draft: string }
+  | { type: "frames"; frames: Frame[] }
+  | { type: "reply"; id: number; value?: unknown; error?: Failure }
+  | { type: "focus" };

@@ -1,0 +1,151 @@
+import { randomUUID } from "node:crypto";
+import type { Chat } from "../agent/chat.ts";
+import type { Chats } from "../agent/chats.ts";
+import { lazy } from "../base/async.ts";
+import { Emitter } from "../base/emitter.ts";
+import { OutriggerError } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import type { Attachment } from "../protocol/events.ts";
+import { SessionLog } from "../session/log.ts";
+import type { ChatStore } from "../session/store.ts";
+import { forkPoint } from "./fork.ts";
+import { SideChat, type Subject } from "./side-chat.ts";
+
+export const MAX_OPEN_SIDE_CHATS = 50;
+export const MAX_REOPENABLE = 5;
+/** A scratch copy this old belongs to a window that never came back. */
+const SCRATCH_LIFETIME_MS = 30 * 24 * 3_600_000;
+const PROMOTED =
+  "The user has made this side chat a chat of its own. Its limits as a side chat are lifted, and no more notes of the parent's progress will come.";
+
+export interface ForkOptions {
+  /** Fork after this earlier message instead of now. */
+  atSeq?: number;
+  model?: string;
+  /** What it is about, as it is now and, with `subject`, at each later prompt. */
+  about?: Attachment;
+  subject?: Subject;
+}
+
+/** The side chats of one window, from fork to close. */
+export class SideChats {
+  private readonly left = new Emitter<{ id: string; promoted: boolean }>();
+  /** One was closed or promoted. */
+  readonly onDidLeave = this.left.event;
+  private readonly open = new Map<string, SideChat>();
+  private closed: SideChat[] = [];
+  private readonly sweep = lazy(() => this.scratch.deleteOlderThan(SCRATCH_LIFETIME_MS).catch(() => {}));
+
+  constructor(
+    private readonly chats: Chats,
+    private readonly scratch: ChatStore,
+  ) {
+    chats.onDidEnd((id) => void this.closeChildrenOf(id));
+  }
+
+  fork(parent: Chat, options: ForkOptions = {}): SideChat {
+    if (parent.role.parentId) {
+      throw new OutriggerError("unknown-source", "A side chat cannot be forked. Fork its parent, or promote it first.");
+    }
+    const { length, opening } = forkPoint(parent, options);
+    const log = new SessionLog([], undefined, { log: parent.log, length });
+    for (const event of opening) log.append(event);
+    const identity = {
+      id: randomUUID(),
+      cwd: parent.cwd,
+      createdAt: Date.now(),
+      cacheKey: parent.identity.cacheKey ?? parent.id,
+    };
+    const side = this.add(new SideChat(parent, identity, log, parent.log.lastSeq));
+    side.subject = options.subject;
+    if (options.about) log.append({ type: "note", ...side.noteOn(options.about) });
+    return side;
+  }
+
+  find(id: string): SideChat | undefined {
+    return this.open.get(id);
+  }
+
+  /** An open side chat, or one that was open before the window reloaded. */
+  async get(id: string): Promise<SideChat> {
+    const side = this.open.get(id) ?? (await this.restore(id));
+    if (!side) throw new OutriggerError("not-found", `There is no open side chat with the id ${oneLine(id, 80)}.`);
+    return side;
+  }
+
+  /** Keeps a copy on disk from now until it closes, so that it survives a reload. */
+  keepScratchCopy({ chat, parent }: SideChat): void {
+    const { log } = chat;
+    const file = this.scratch.fileFor({ ...chat.identity, parent: { id: parent.id, length: log.inheritedCount } });
+    file.create(log.range(log.inheritedCount + 1));
+    log.moveTo(file);
+    void this.sweep();
+  }
+
+  async close(id: string): Promise<void> {
+    const side = this.open.get(id);
+    if (side) {
+      this.open.delete(id);
+      await this.chats.remove(id);
+      this.closed = [...this.closed, side].slice(-MAX_REOPENABLE);
+    }
+    await this.scratch.delete(id);
+    this.left.fire({ id, promoted: false });
+  }
+
+  /** The one closed last, with its conversation. */
+  reopen(): SideChat {
+    const last = this.closed.at(-1);
+    if (!last) throw new OutriggerError("not-found", "There is no closed side chat to reopen in this window.");
+    const { parent, chat } = last;
+    const length = chat.log.inheritedCount;
+    const log = new SessionLog(chat.log.range(length + 1), undefined, { log: parent.log, length });
+    const side = this.add(new SideChat(parent, chat.identity, log, length));
+    side.subject = last.subject;
+    this.closed.pop();
+    return side;
+  }
+
+  /** Turns a side chat into a stored chat with the same id. Its turn and processes go on. */
+  async promote(id: string): Promise<Chat> {
+    const { chat } = await this.get(id);
+    this.chats.keep(chat);
+    this.open.delete(id);
+    chat.role = {};
+    chat.tell({ kind: "instructions", text: PROMOTED });
+    await this.scratch.delete(id);
+    this.left.fire({ id, promoted: true });
+    return chat;
+  }
+
+  private add(side: SideChat): SideChat {
+    if (this.open.size >= MAX_OPEN_SIDE_CHATS) {
+      throw new OutriggerError("create-failed", `${MAX_OPEN_SIDE_CHATS} side chats are open. Close one first.`);
+    }
+    this.open.set(side.id, side);
+    this.chats.add(side.chat);
+    return side;
+  }
+
+  private async restore(id: string): Promise<SideChat | undefined> {
+    const stored = await this.scratch.read(id);
+    if (!stored?.file.header.parent) return undefined;
+    const { parent: source, ...identity } = stored.file.header;
+    const parent = await this.chats.openOrCreate(source.id);
+    if (parent.log.lastSeq < source.length) {
+      throw new OutriggerError("not-found", "The chat that this side chat was forked from has been deleted.");
+    }
+    const raced = this.open.get(id);
+    if (raced) return raced;
+    const log = new SessionLog(stored.events, stored.file, { log: parent.log, length: source.length });
+    const side = new SideChat(parent, identity, log, source.length);
+    side.chat.recover();
+    return this.add(side);
+  }
+
+  private async closeChildrenOf(parentId: string): Promise<void> {
+    const children = [...this.open.values()].filter(({ parent }) => parent.id === parentId);
+    await Promise.allSettled(children.map(({ id }) => this.close(id)));
+    this.closed = this.closed.filter(({ parent }) => parent.id !== parentId);
+  }
+}
