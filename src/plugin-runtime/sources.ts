@@ -1,0 +1,47 @@
+// Reads a plugin's source files. TypeScript is compiled here, so that a file that hangs the compiler hangs only its
+// own plugin, and the host keeps the result between starts.
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { call } from "./host-link.ts";
+
+type Compiled = Record<string, { stamp: string; code: string }>;
+
+let kept: Compiled = {};
+const used: Compiled = {};
+let changed = false;
+
+export function restoreCompiled(saved: Uint8Array): void {
+  try {
+    kept = JSON.parse(Buffer.from(saved).toString()) ?? {};
+  } catch {
+    // The first start has nothing saved.
+  }
+}
+
+export function saveCompiled(): void {
+  if (!changed) return;
+  changed = false;
+  call("runtime.keepCompiled", Buffer.from(JSON.stringify(used))).catch(() => {});
+}
+
+export const isTypeScript = (file: string): boolean => /\.m?ts$/i.test(file);
+
+export function readText(file: string): string {
+  const text = readFileSync(file, "utf8");
+  if (text.startsWith("\uFFFD\uFFFD")) throw new Error(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  return text.replace(/^\uFEFF/, "");
+}
+
+export function readJavaScript(file: string): string {
+  if (!isTypeScript(file)) return readText(file);
+  const { size, ctimeMs } = statSync(file);
+  const stamp = `${size}:${ctimeMs}`;
+  let compiled = kept[file];
+  if (compiled?.stamp !== stamp) {
+    const { stripTypes } = require(join(__dirname, "compile.js")) as typeof import("./compile.ts");
+    compiled = { stamp, code: stripTypes(readText(file), file) };
+    changed = true;
+  }
+  used[file] = compiled;
+  return compiled.code;
+}

@@ -1,0 +1,33 @@
+import * as z from "zod";
+import type { Permission } from "./plugin-permissions.ts";
+
+/** One row of the method table. */
+export interface Method<Params extends z.ZodRawShape = z.ZodRawShape, Result extends z.ZodType = z.ZodType> {
+  /** The plugin must hold all of these. */
+  needs: readonly Permission[];
+  /** In the order of the arguments. */
+  params: Params;
+  result: Result;
+  summary: string;
+  /** In place of the default timeout. 0 is none. */
+  timeoutMs?: number;
+}
+
+export function method<Params extends z.ZodRawShape, Result extends z.ZodType>(
+  needs: readonly Permission[],
+  params: Params,
+  result: Result,
+  summary: string,
+  timeoutMs?: number,
+): Method<Params, Result> {
+  return { needs, params, result, summary, timeoutMs };
+}
+
+export const nothing = z.void();
+export const bytes = z.instanceof(Uint8Array).describe("Uint8Array");
+export const id = z.string().max(256);
+export const path = z
+  .string()
+  .max(4096)
+  .refine((text) => !text.includes("\0"), "A path cannot hold a NUL character");
+export const stringMap = z.record(z.string(), z.string());
