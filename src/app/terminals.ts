@@ -1,8 +1,9 @@
 import { Emitter } from "../base/emitter.ts";
 import type { Processes } from "../shell/processes.ts";
 import type { Core, Part } from "./core.ts";
+import type { TerminalApi } from "./terminal-api.ts";
 
-export interface Terminals extends Part {
+export interface Terminals extends Part, TerminalApi {
   processes: Processes;
   /** For the model: what this chat still has running, or "" when nothing. Starts no process. */
   describeRunning(chatId: string): Promise<string>;
@@ -19,5 +20,15 @@ export function createTerminals(_core: Core): Terminals {
     describeRunning: async () => "",
     capture: missing,
     sendToBackground: () => {},
+    open: missing,
+    list: async () => [],
+    find: () => undefined,
+    onDidChange: new Emitter<never>().event,
+    attach: missing,
+    stop: missing,
+    stopAll: missing,
+    remove: missing,
+    history: missing,
+    setScrollback: () => {},
   };
 }

@@ -1,0 +1,223 @@
+import { OutriggerError } from "../base/errors.ts";
+import type { Access } from "./access.ts";
+
+/** Raised with any change below. A window leaves a host of another version alone and starts its own. */
+export const HOST_VERSION = 1;
+/** One message, in characters. The largest is a screen with a long scrollback. */
+export const MAX_FRAME = 64 * 1024 * 1024;
+/** Input that a program has not read yet, in bytes. */
+export const MAX_PENDING_INPUT = 4 * 1024 * 1024;
+export const MAX_SCROLLBACK = 100_000;
+export const AGENT_PTY: Size = { cols: 120, rows: 30 };
+
+export interface Size {
+  cols: number;
+  rows: number;
+}
+
+export function clampSize({ cols, rows }: Size): Size {
+  const clamp = (value: number, min: number, max: number): number =>
+    Math.max(min, Math.min(max, Math.floor(value) || 0));
+  return { cols: clamp(cols, 10, 500), rows: clamp(rows, 3, 300) };
+}
+
+export interface Owner {
+  kind: "user" | "agent" | "plugin";
+  /** The chat's or plugin's id. For the user, the target. */
+  id: string;
+}
+
+/** `crash`: the terminal host died. */
+export type EndReason = "exit" | "stopped" | "orphan" | "lifetime" | "dispose" | "crash";
+
+export interface End {
+  reason: EndReason;
+  code: number | null;
+  signal: string | null;
+  timedOut: boolean;
+  at: number;
+  /** Where the shell stood when it ended. */
+  cwd?: string;
+  /** It left processes behind, which were ended with it. */
+  leftovers?: boolean;
+}
+
+/** What a process may do, as it was enforced. */
+export interface Confinement {
+  access: Access;
+  network: boolean;
+  sandbox?: "bubblewrap" | "seatbelt";
+}
+
+export interface ProcessInfo extends Confinement {
+  id: string;
+  owner: Owner;
+  title: string;
+  pid: number;
+  cwd: string;
+  pty: boolean;
+  /** Why it runs on pipes although a PTY was asked for. */
+  ptyProblem?: string;
+  startedAt: number;
+  /** It has a tab, which a reloaded window brings back. */
+  tab: boolean;
+  /** Its chat is still to be told when it ends. */
+  notify: boolean;
+  waiting?: "password" | "input";
+  end?: End;
+}
+
+export interface LaunchSpec extends Confinement {
+  owner: Owner;
+  title: string;
+  program: string;
+  /** A string is a finished Windows command line. */
+  args: readonly string[] | string;
+  cwd: string;
+  env: Record<string, string>;
+  pty?: Size;
+  /** The shell that prepares a PTY's descriptors and signals before it becomes the program. */
+  shim?: string;
+  /** The program is a sandbox's launcher, which Ctrl+C must pass by. What it starts restores the signals. */
+  shielded?: boolean;
+  /** Without it, a process on pipes reads an empty input. */
+  stdin: boolean;
+  /** Send all output to the window, as `output` events. */
+  stream?: boolean;
+  /** Folders that must exist while it runs, for the sandbox to cover. They are removed again if they were missing. */
+  placeholders?: readonly string[];
+  /** Where the shell leaves its status, its folder and what it left running. */
+  reportFile?: string;
+  /** The log is `<id>.log` in here. */
+  logFolder?: string;
+  timeoutMs?: number;
+  lifetimeMs?: number;
+  notify?: boolean;
+  maxLive: number;
+  scrollback: number;
+}
+
+export interface ReadRequest {
+  id: string;
+  /** Each reader has its own place in the output. */
+  reader: string;
+  /** Returns sooner when the process ends or `until` shows. */
+  waitMs: number;
+  until?: string;
+  /** If it is still running after the wait, tell its chat when it ends. */
+  notify?: boolean;
+}
+
+export interface Reading {
+  info: ProcessInfo;
+  /** What this reader has not seen. */
+  text: string;
+  /** The screen of a full-screen program, if it has changed. */
+  screen?: ScreenView;
+  matched: boolean;
+  /** Ports that it listens on where nothing outside its sandbox can connect. */
+  privatePorts: number[];
+}
+
+export interface ScreenView extends Size {
+  text: string;
+  /** From 1. */
+  cursor: { row: number; col: number };
+}
+
+export type Input =
+  | { kind: "text"; text: string; eof?: boolean }
+  | { kind: "keys"; keys: readonly string[]; hex: readonly string[]; literal: string }
+  | { kind: "paste"; text: string; bracketed?: boolean }
+  | { kind: "interrupt" };
+
+interface ById {
+  id: string;
+}
+
+export interface HostMethods {
+  hello(params: { token: string }): { processes: ProcessInfo[]; ptyProblem?: string };
+  launch(spec: LaunchSpec): ProcessInfo;
+  read(request: ReadRequest): Reading;
+  /** Ends the waits of one reader. */
+  release(params: ById & { reader: string }): void;
+  /** The last output of a process whose chat was not yet told of its end. Gives it once. */
+  claimEnd(params: ById): Reading | undefined;
+  log(params: ById): string;
+  /** `settle`: first give the program a moment to answer the latest input. */
+  screen(params: ById & { settle?: boolean }): ScreenView;
+  capture(params: ById): string;
+  /** Resolves with the bytes that the program has not taken yet. */
+  input(params: ById & { input: Input }): number;
+  resize(params: ById & Size): void;
+  /** `spareDaemons`: what has left the terminal's session, such as a tmux server, stays. */
+  stop(params: ById & { reason: EndReason; quiet?: boolean; spareDaemons?: boolean }): void;
+  remove(params: ById): void;
+  /** Ends and forgets all that an owner has. */
+  dismiss(params: { owner: Owner }): void;
+  /** A socket through which a sandbox reaches the ports of this owner's processes that have the network. */
+  sharePorts(params: { owner: Owner }): { socket: string; ports: number[] };
+  attach(params: ById & Size): void;
+  /** The tab is gone for good. */
+  detach(params: ById): void;
+  /** The tab has drawn all that it was sent. */
+  acknowledge(params: ById): void;
+  /** What the user typed, or their terminal answered. */
+  type(params: ById & { data: string }): void;
+  shutdown(params: object): void;
+}
+
+export type HostEvent =
+  | { event: "changed"; info: ProcessInfo }
+  | { event: "removed"; id: string }
+  /** With `confirm`, nothing more is sent until the tab acknowledges. */
+  | { event: "draw"; id: string; text: string; confirm: boolean }
+  | { event: "output"; id: string; text: string; stream: "stdout" | "stderr" }
+  | { event: "progress"; id: string; text: string }
+  | { event: "title"; id: string; title: string }
+  | { event: "bell"; id: string };
+
+/** A request without `seq` gets no reply. */
+export interface HostRequest {
+  seq?: number;
+  method: keyof HostMethods;
+  params: unknown;
+}
+
+export type HostMessage = HostEvent | { seq: number; result?: unknown; error?: { code: string; message: string } };
+
+/** What a host leaves in its window's file, so that the window finds it again after a reload. */
+export interface HostAddress {
+  version: number;
+  pid: number;
+  socket: string;
+  token: string;
+  /** Private to the user. Holds the socket and the sandboxes' temp folders. */
+  folder: string;
+}
+
+export const encodeFrame = (message: HostRequest | HostMessage): string => `${JSON.stringify(message)}\n`;
+
+/** Splits a stream into its messages, one JSON object a line. Throws on anything else. */
+export class FrameReader {
+  private partial = "";
+
+  constructor(public maxFrame: number) {}
+
+  *push(chunk: string): Generator<object> {
+    let from = 0;
+    while (from < chunk.length) {
+      const newline = chunk.indexOf("\n", from);
+      this.partial += chunk.slice(from, newline < 0 ? undefined : newline);
+      if (this.partial.length > this.maxFrame) {
+        throw new OutriggerError("too-large", `A message is longer than ${this.maxFrame} characters.`);
+      }
+      if (newline < 0) return;
+      const message: unknown = JSON.parse(this.partial);
+      if (typeof message !== "object" || !message) throw new OutriggerError("bad-request", "A message is no object.");
+      this.partial = "";
+      from = newline + 1;
+      yield message;
+    }
+  }
+}

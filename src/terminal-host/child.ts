@@ -1,0 +1,26 @@
+import type { Size } from "../protocol/terminal-host.ts";
+
+/** A started program, on a PTY or on pipes. */
+export interface Child {
+  readonly pid: number;
+  /** Takes as many bytes as the program has room for, without waiting, and returns how many. Throws once it reads no more. */
+  write(bytes: Buffer): number;
+  closeInput(): void;
+  resize(size: Size): void;
+  pause(): void;
+  resume(): void;
+  /** How the program has set its terminal, where that can be read. */
+  lineMode(): Promise<LineMode | undefined>;
+}
+
+export interface LineMode {
+  echo: boolean;
+  /** The kernel collects input into lines. */
+  canonical: boolean;
+}
+
+export interface ChildEvents {
+  output(text: string, stream: "stdout" | "stderr"): void;
+  /** Comes once, after the last output. `held`: something that it started still has its output open. */
+  exit(status: { code: number | null; signal: string | null; held?: boolean }): void;
+}

@@ -1,0 +1,53 @@
+import { closeSync, readdirSync, readFileSync, readSync, writeSync } from "node:fs";
+import { codeOf } from "../base/errors.ts";
+
+const O_CLOEXEC = 0o2000000;
+/** More than a pipe or a PTY holds, so that a writer that never stops cannot keep a drain going. */
+const MAX_DRAIN = 2 * 1024 * 1024;
+
+/** Every read lands here and is decoded at once. */
+export const readBuffer = Buffer.allocUnsafe(64 * 1024);
+
+/**
+ * The master sides of open PTYs. On Linux node-pty leaves them inheritable, and a command that inherited one could
+ * type into the user's shell from inside its sandbox. Every launch closes or covers them.
+ */
+export const inheritable = new Set<number>();
+
+/** Closes what this process inherited by accident, which its children would inherit in turn. */
+export function closeInherited(): void {
+  if (process.platform !== "linux") return;
+  for (const fd of readdirSync("/proc/self/fd").map(Number)) {
+    try {
+      const flags = /^flags:\s*(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "latin1"))?.[1];
+      if (fd > 2 && flags && !(Number.parseInt(flags, 8) & O_CLOEXEC)) closeSync(fd);
+    } catch {
+      // The descriptor of the listing itself is gone by now.
+    }
+  }
+}
+
+/** Reads what a non-blocking descriptor holds right now. */
+export function drain(fd: number, take: (length: number) => void): void {
+  for (let total = 0; total < MAX_DRAIN; ) {
+    let length: number;
+    try {
+      length = readSync(fd, readBuffer);
+    } catch {
+      return;
+    }
+    if (length === 0) return;
+    take(length);
+    total += length;
+  }
+}
+
+/** Writes to a non-blocking descriptor and returns how much it took. */
+export function writeSome(fd: number, bytes: Buffer): number {
+  try {
+    return writeSync(fd, bytes);
+  } catch (error) {
+    if (codeOf(error) === "EAGAIN") return 0;
+    throw error;
+  }
+}

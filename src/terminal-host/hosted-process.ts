@@ -1,0 +1,296 @@
+import { join } from "node:path";
+import { deferred } from "../base/async.ts";
+import { Emitter } from "../base/emitter.ts";
+import { messageOf, OutriggerError } from "../base/errors.ts";
+import { startOfLastLines, WholeSequences } from "../base/escapes.ts";
+import {
+  AGENT_PTY,
+  clampSize,
+  type End,
+  type EndReason,
+  type HostEvent,
+  type LaunchSpec,
+  type ProcessInfo,
+  type ScreenView,
+  type Size,
+} from "../protocol/terminal-host.ts";
+import type { Child, ChildEvents } from "./child.ts";
+import { Keyboard } from "./keyboard.ts";
+import { Log } from "./log.ts";
+import { Output } from "./output.ts";
+import { type Fifos, startOnPipes } from "./pipes.ts";
+import { PromptWatch } from "./prompt-watch.ts";
+import { ptyProblem, signalName, startOnPty } from "./pty.ts";
+import { takeReport } from "./report.ts";
+import { Screen } from "./screen.ts";
+import { Secrets } from "./secrets.ts";
+import { endTree, MARKER, pidsOf, send, startClock, type Tree } from "./tree.ts";
+import { Viewer } from "./viewer.ts";
+
+/** The longest escape sequence kept whole: an image or a clipboard on a PTY, a title or a link on pipes. */
+const MAX_SEQUENCE = { pty: 1024 * 1024, pipes: 4_096 };
+/** At most one bell and one title in this time reach the window. */
+const SIGNAL_EVERY_MS = 100;
+
+const withReturns = (text: string): string => text.replaceAll("\n", "\r\n");
+
+/** One program with all that is known of it: its screen, its text, its keyboard and how it ended. */
+export class HostedProcess {
+  readonly info: ProcessInfo;
+  readonly secrets = new Secrets();
+  /** Absent for the user's own terminals, of which nothing is recorded. */
+  readonly output: Output | undefined;
+  private readonly activity = new Emitter();
+  /** Output came, or it ended. */
+  readonly onActivity = this.activity.event;
+  private readonly exited = deferred<Parameters<ChildEvents["exit"]>[0]>();
+  private readonly finished = deferred();
+  /** Resolves when `info.end` is set. */
+  readonly ended = this.finished.promise;
+  private readonly sequences: WholeSequences;
+  private readonly log: Log | undefined;
+  private readonly marked: NonNullable<Tree["marked"]>;
+  private child!: Child;
+  keyboard!: Keyboard;
+  private prompts: PromptWatch | undefined;
+  /** A process on pipes has one only while something shows it. */
+  private screen: Screen | undefined;
+  private viewer: Viewer | undefined;
+  private stopping: { reason: EndReason; timedOut: boolean; done: Promise<string> } | undefined;
+  private cleanUp: Promise<unknown> | undefined;
+  private readonly signals = new Map<string, HostEvent>();
+
+  constructor(
+    id: string,
+    private readonly spec: LaunchSpec,
+    private readonly emit: (event: HostEvent) => void,
+  ) {
+    const { owner, title, cwd, access, network, sandbox, notify = false } = spec;
+    const problem = spec.pty && ptyProblem();
+    const pty = Boolean(spec.pty) && !problem;
+    const tab = owner.kind === "user";
+    this.info = { id, owner, title, cwd, access, network, sandbox, notify, pty, tab, pid: 0, startedAt: Date.now() };
+    if (problem) this.info.ptyProblem = problem;
+    this.marked = { prefix: `${tab ? "user:" : ""}${id}.`, since: startClock() };
+    this.sequences = new WholeSequences(pty ? MAX_SEQUENCE.pty : MAX_SEQUENCE.pipes);
+    this.log = spec.logFolder ? new Log(join(spec.logFolder, `${id}.log`)) : undefined;
+    this.output = tab ? undefined : new Output(this.secrets, this.log);
+    if (pty || tab) this.screen = this.newScreen(clampSize(spec.pty ?? AGENT_PTY));
+    if (pty && this.screen) this.output?.transcript.resize(this.screen.size.cols, this.screen.size.rows);
+  }
+
+  get tree(): Tree {
+    const { pid, sandbox, pty, owner } = this.info;
+    const sandboxed = sandbox === "bubblewrap";
+    // Nothing can leave bubblewrap's own process table.
+    return {
+      roots: [pid],
+      sandboxed,
+      hangUp: pty && owner.kind !== "agent",
+      marked: sandboxed ? undefined : this.marked,
+    };
+  }
+
+  /** A promise is a launch that failed. Otherwise no event comes before the next turn of the event loop. */
+  start(fifos: Fifos): Promise<never> | undefined {
+    const spec = { ...this.spec, env: { ...this.spec.env, [MARKER]: this.marked.prefix } };
+    const events: ChildEvents = { output: (text, stream) => this.receive(text, stream), exit: this.exited.resolve };
+    const { screen } = this;
+    const child = this.info.pty && screen ? startOnPty(spec, screen.size, events) : startOnPipes(spec, fifos, events);
+    if (child instanceof Promise) return child;
+    this.child = child;
+    this.info.pid = child.pid;
+    if (this.info.pty && screen) {
+      this.prompts = new PromptWatch(child, screen, this.info.owner.kind === "user", (waiting) => {
+        if (waiting === "password") this.keyboard.passwordBegins();
+        this.update({ waiting });
+      });
+    }
+    this.keyboard = new Keyboard(child, {
+      modes: this.info.pty && screen ? () => screen.modes : undefined,
+      echo: (text) => this.draw(text),
+      interrupt: () => this.interrupt(),
+      atPassword: () => this.prompts?.atPassword() ?? false,
+      password: (text, done) => this.secrets.note(text, done),
+    });
+    void this.run();
+    return undefined;
+  }
+
+  update(change: Partial<ProcessInfo>): void {
+    Object.assign(this.info, change);
+    this.emit({ event: "changed", info: this.info });
+  }
+
+  /** Resolves once the whole tree is gone. */
+  async stop(reason: EndReason, options: { timedOut?: boolean; spareDaemons?: boolean } = {}): Promise<void> {
+    if (!this.info.end && !this.stopping) {
+      const done = endTree(options.spareDaemons ? { ...this.tree, marked: undefined } : this.tree);
+      this.stopping = { reason, timedOut: options.timedOut ?? false, done };
+    }
+    await this.ended;
+    await this.cleanUp;
+  }
+
+  /** For output that the window takes more slowly than it comes. */
+  setPaused(paused: boolean): void {
+    if (!this.spec.stream || this.info.end) return;
+    if (paused) this.child.pause();
+    else this.child.resume();
+  }
+
+  resize(wanted: Size): void {
+    if (this.info.end) return;
+    const size = clampSize(wanted);
+    this.viewer?.flush();
+    this.screen?.resize(size);
+    if (this.info.pty) this.output?.transcript.resize(size.cols, size.rows);
+    this.child.resize(size);
+  }
+
+  attach(size: Size): void {
+    this.detach();
+    this.screen ??= this.screenFromText();
+    this.screen.resize(clampSize(size));
+    this.resize(size);
+    const { id } = this.info;
+    this.viewer = new Viewer(this.screen, {
+      draw: (text, confirm) => this.emit({ event: "draw", id, text, confirm }),
+      reply: (text) => this.reply(text),
+    });
+    this.viewer.start();
+    if (this.screen.title) this.emit({ event: "title", id, title: this.screen.title });
+    this.update({ tab: true });
+  }
+
+  detach(): void {
+    this.viewer?.releaseReplies();
+    this.viewer = undefined;
+    if (!this.info.pty) this.dropScreen();
+  }
+
+  acknowledge(): void {
+    this.viewer?.acknowledge();
+  }
+
+  async type(data: string): Promise<void> {
+    if (this.info.end) return;
+    await this.keyboard.fromUser(data).catch((error) => this.draw(`\r\n\x1b[2m${messageOf(error)}\x1b[22m\r\n`));
+    this.prompts?.touch();
+  }
+
+  view(): ScreenView {
+    // The screen of a process on pipes also shows what the user typed there.
+    const screen = (this.info.pty && this.screen) || this.screenFromText();
+    const view = screen.view();
+    if (screen !== this.screen) screen.dispose();
+    return { ...view, text: this.secrets.hideInRows(view.text) };
+  }
+
+  capture(): string {
+    const screen = this.info.pty || !this.output ? this.screen : undefined;
+    return screen ? this.secrets.hide(screen.text()) : (this.output?.whole() ?? "");
+  }
+
+  /** Frees the memory of a screen that can be rebuilt from the text, without its colours. */
+  dropScreen(): void {
+    if (this.viewer || !this.output) return;
+    this.screen?.dispose();
+    this.screen = undefined;
+  }
+
+  requireRunning(): void {
+    if (this.info.end) throw new OutriggerError("ended", `Process ${this.info.id} has ended and takes no input.`);
+  }
+
+  private async run(): Promise<void> {
+    const { timeoutMs, lifetimeMs, reportFile } = this.spec;
+    const limit = Math.min(timeoutMs ?? Number.POSITIVE_INFINITY, lifetimeMs ?? Number.POSITIVE_INFINITY);
+    const timer = Number.isFinite(limit)
+      ? setTimeout(() => this.stop("lifetime", { timedOut: true }), limit)
+      : undefined;
+    this.prompts?.touch();
+    let { code, signal, held } = await this.exited.promise;
+    clearTimeout(timer);
+    this.prompts?.dispose();
+    const stoppedWith = this.stopping && (await this.stopping.done);
+    const report = reportFile ? takeReport(reportFile) : undefined;
+    const { sandboxed } = this.tree;
+    // bubblewrap turns a signal into an exit code, which the shell's own word tells from a real one.
+    if (sandboxed && stoppedWith) [code, signal] = [null, stoppedWith];
+    else if (sandboxed && reportFile && code && code > 128 && report?.status !== code && signalName(code - 128)) {
+      [code, signal] = [null, signalName(code - 128)];
+    }
+    const natural = !stoppedWith && this.info.owner.kind !== "user";
+    const groupLives = (): boolean => !sandboxed && process.platform !== "win32" && send(-this.info.pid, 0);
+    const leftovers = natural && Boolean(report?.leftovers || held || groupLives());
+    if (leftovers && !sandboxed) this.cleanUp = endTree(this.tree);
+
+    this.show(this.sequences.end());
+    this.output?.transcript.end();
+    this.log?.close();
+    this.viewer?.flush();
+    const { reason = "exit", timedOut = false } = this.stopping ?? {};
+    const end: End = { reason, code, signal, timedOut, at: Date.now(), cwd: report?.cwd, leftovers };
+    Object.assign(this.info, { end, waiting: undefined });
+    this.activity.fire();
+    this.finished.resolve();
+  }
+
+  private receive(text: string, stream: "stdout" | "stderr"): void {
+    if (!text) return;
+    if (this.spec.stream) this.emit({ event: "output", id: this.info.id, text: this.secrets.hide(text), stream });
+    this.show(this.sequences.push(text));
+    this.prompts?.touch();
+    this.activity.fire();
+  }
+
+  private show(text: string): void {
+    if (!text) return;
+    if (this.screen) this.draw(this.info.pty ? text : withReturns(text));
+    this.output?.transcript.write(text);
+  }
+
+  private draw(text: string): void {
+    const written = this.screen?.write(text);
+    if (written && this.viewer) this.viewer.push(text, written);
+    else if (written?.replies) this.reply(written.replies);
+  }
+
+  private reply(text: string): void {
+    if (this.info.pty) this.keyboard.reply(text);
+  }
+
+  private interrupt(): void {
+    if (process.platform === "win32") return void this.stop("stopped");
+    for (const pid of pidsOf(this.tree)) send(pid, "SIGINT");
+  }
+
+  private screenFromText(): Screen {
+    const screen = this.newScreen(AGENT_PTY);
+    const text = this.output?.whole() ?? "";
+    screen.write(withReturns(text.slice(startOfLastLines(text, screen.reach)).slice(-screen.reach * AGENT_PTY.cols)));
+    return screen;
+  }
+
+  private newScreen(size: Size): Screen {
+    const { id } = this.info;
+    return new Screen(size, this.spec.scrollback, {
+      title: (title) => this.signal({ event: "title", id, title }),
+      bell: () => {
+        this.viewer?.ring();
+        this.signal({ event: "bell", id });
+      },
+    });
+  }
+
+  private signal(event: HostEvent): void {
+    if (this.signals.size === 0) {
+      setTimeout(() => {
+        for (const latest of this.signals.values()) this.emit(latest);
+        this.signals.clear();
+      }, SIGNAL_EVERY_MS);
+    }
+    this.signals.set(event.event, event);
+  }
+}

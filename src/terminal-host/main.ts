@@ -1,0 +1,18 @@
+// The terminal host: owns one window's PTYs, pipes, screens and logs, and outlives a reload of that window.
+import { messageOf } from "../base/errors.ts";
+import { closeInherited } from "./descriptors.ts";
+import { serve } from "./server.ts";
+import { sweep } from "./watchdog.ts";
+
+const [mode, options = "{}"] = process.argv.slice(2);
+
+if (mode === "sweep") void sweep(JSON.parse(options));
+else {
+  closeInherited();
+  // The window reads one line: the address, or why there is none.
+  process.stdout.on("error", () => {});
+  serve(JSON.parse(options)).then(
+    (address) => process.stdout.write(`${JSON.stringify(address)}\n`),
+    (error) => process.stdout.write(`${messageOf(error)}\n`, () => process.exit(1)),
+  );
+}

@@ -1,0 +1,87 @@
+import { join } from "node:path";
+import type { Disposable } from "../base/disposable.ts";
+import type { HostMethods, Owner } from "../protocol/terminal-host.ts";
+import { listeningPorts, servePorts } from "./ports.ts";
+import { ptyProblem } from "./pty.ts";
+import { type Reads, settled } from "./reads.ts";
+import { type ProcessTable, sameOwner } from "./table.ts";
+import { pidsOf } from "./tree.ts";
+
+export type Handlers = {
+  [M in keyof HostMethods]: (
+    params: Parameters<HostMethods[M]>[0],
+  ) => ReturnType<HostMethods[M]> | Promise<ReturnType<HostMethods[M]>>;
+};
+
+/** What a window can ask of its host. */
+export function createHandlers(
+  table: ProcessTable,
+  reads: Reads,
+  folder: string,
+  shutdown: () => Promise<void>,
+): Handlers {
+  const portSockets = new Map<string, { socket: string; server: Promise<Disposable> }>();
+  let socketCount = 0;
+  const keyOf = (owner: Owner): string => `${owner.kind}:${owner.id}`;
+  const portsOf = (owner: Owner): Promise<number[]> => {
+    const servers = table.live.filter(({ info }) => info.network && sameOwner(info.owner, owner));
+    return listeningPorts(servers.flatMap(({ tree }) => pidsOf(tree)));
+  };
+
+  return {
+    hello: () => ({ processes: table.all.map(({ info }) => info), ptyProblem: ptyProblem() }),
+    launch: async (spec) => (await table.launch(spec)).info,
+    read: (request) => reads.read(table.get(request.id), request),
+    release: ({ id, reader }) => reads.release(id, reader),
+    claimEnd({ id }) {
+      const hosted = table.get(id);
+      return hosted.info.end && hosted.info.notify ? reads.take(hosted, hosted.info.owner.id) : undefined;
+    },
+    log: ({ id }) => table.get(id).output?.whole() ?? "",
+    async screen({ id, settle }) {
+      const hosted = table.get(id);
+      if (settle) await settled(hosted);
+      return hosted.view();
+    },
+    capture: ({ id }) => table.get(id).capture(),
+    input({ id, input }) {
+      const hosted = table.get(id);
+      hosted.requireRunning();
+      return hosted.keyboard.fromAgent(input);
+    },
+    resize: ({ id, ...size }) => table.get(id).resize(size),
+    stop({ id, reason, quiet, spareDaemons }) {
+      const hosted = table.get(id);
+      if (quiet) hosted.info.notify = false;
+      return hosted.stop(reason, { spareDaemons });
+    },
+    remove: ({ id }) => table.remove(table.get(id), "stopped"),
+    async dismiss({ owner }) {
+      const owned = table.all.filter(({ info }) => sameOwner(info.owner, owner));
+      await Promise.all(owned.map((hosted) => table.remove(hosted, "dispose")));
+      const shared = portSockets.get(keyOf(owner));
+      portSockets.delete(keyOf(owner));
+      (await shared?.server)?.dispose();
+    },
+    async sharePorts({ owner }) {
+      if (process.platform !== "linux") return { socket: "", ports: await portsOf(owner) };
+      let shared = portSockets.get(keyOf(owner));
+      if (!shared) {
+        const socket = join(folder, `ports-${++socketCount}`);
+        shared = { socket, server: servePorts(socket, () => portsOf(owner)) };
+        portSockets.set(keyOf(owner), shared);
+      }
+      await shared.server;
+      return { socket: shared.socket, ports: [] };
+    },
+    attach: ({ id, ...size }) => table.get(id).attach(size),
+    detach({ id }) {
+      const hosted = table.get(id);
+      hosted.detach();
+      hosted.update({ tab: false });
+    },
+    acknowledge: ({ id }) => table.get(id).acknowledge(),
+    type: ({ id, data }) => table.get(id).type(data),
+    shutdown,
+  };
+}

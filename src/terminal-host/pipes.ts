@@ -1,0 +1,181 @@
+import { type ChildProcess, execFileSync, type SpawnOptions, spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, constants, openSync, unlinkSync } from "node:fs";
+import { Socket, type SocketConstructorOpts } from "node:net";
+import { devNull } from "node:os";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import { StringDecoder } from "node:string_decoder";
+import { lazy } from "../base/async.ts";
+import type { LaunchSpec } from "../protocol/terminal-host.ts";
+import type { Child, ChildEvents } from "./child.ts";
+import { drain, inheritable, readBuffer, writeSome } from "./descriptors.ts";
+
+/** After the exit, time for helpers such as `>(tee log)` to finish. Whatever still holds the pipe then is a leftover. */
+const LINGER_MS = 250;
+/** Making FIFOs takes a process, so they are made in batches. */
+const FIFO_BATCH = 128;
+const STREAMS = ["stdout", "stderr"] as const;
+
+const nothing = lazy(() => openSync(devNull, "r"));
+
+/** Real pipes. Node's own are sockets, on which `> /dev/stderr` fails and bash reads `.bashrc`. */
+export class Fifos {
+  private readonly spare: string[] = [];
+
+  constructor(private readonly folder: string) {}
+
+  /** Our end never blocks. */
+  open(weRead: boolean): { ours: number; theirs: number } {
+    if (this.spare.length === 0) {
+      const paths = Array.from({ length: FIFO_BATCH }, (_, index) => join(this.folder, `fifo-${index}`));
+      execFileSync("mkfifo", paths, { stdio: "ignore" });
+      this.spare.push(...paths);
+    }
+    const path = this.spare.pop() as string;
+    try {
+      const read = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+      const write = openSync(path, constants.O_WRONLY | constants.O_NONBLOCK);
+      // Spawning makes a child's standard streams blocking again.
+      return weRead ? { ours: read, theirs: write } : { ours: write, theirs: read };
+    } finally {
+      unlinkSync(path);
+    }
+  }
+}
+
+interface Output {
+  stream: Readable;
+  /** Passes on what is still buffered, and closes. */
+  finish(): void;
+}
+
+function optionsFor(spec: LaunchSpec): [string, string[], SpawnOptions] {
+  const verbatim = typeof spec.args === "string";
+  const args = typeof spec.args === "string" ? [spec.args] : [...spec.args];
+  const detached = process.platform !== "win32";
+  const env = { ...spec.env, PWD: spec.cwd };
+  return [spec.program, args, { cwd: spec.cwd, env, detached, windowsHide: true, windowsVerbatimArguments: verbatim }];
+}
+
+/** Node tells why a launch failed only later, so a failure is a promise that rejects. */
+export function startOnPipes(spec: LaunchSpec, fifos: Fifos, events: ChildEvents): Child | Promise<never> {
+  return process.platform === "win32" ? startOnWindows(spec, events) : startOnUnix(spec, fifos, events);
+}
+
+function startOnUnix(spec: LaunchSpec, fifos: Fifos, events: ChildEvents): Child | Promise<never> {
+  let input = spec.stdin ? fifos.open(false) : undefined;
+  // One pipe keeps the two streams in the order in which they were written.
+  const pipes = spec.stream ? [fifos.open(true), fifos.open(true)] : [fifos.open(true)];
+  const stdio: (number | "ignore")[] = [
+    input?.theirs ?? "ignore",
+    ...[0, -1].map((at) => pipes.at(at)?.theirs as number),
+  ];
+  for (const fd of inheritable) {
+    while (stdio.length <= fd) stdio.push("ignore");
+    stdio[fd] = nothing();
+  }
+  const outputs = pipes.map(({ ours }, index): Output => {
+    const name = STREAMS[index] ?? "stdout";
+    const decoder = new StringDecoder("utf8");
+    const take = (length: number): boolean => {
+      events.output(decoder.write(readBuffer.subarray(0, length)), name);
+      return true;
+    };
+    const options = { fd: ours, readable: true, writable: false, onread: { buffer: readBuffer, callback: take } };
+    const stream = new Socket(options as SocketConstructorOpts).on("error", () => {}).resume();
+    const finish = (): void => {
+      if (!stream.destroyed) drain(ours, take);
+      events.output(decoder.end(), name);
+      stream.destroy();
+    };
+    return { stream, finish };
+  });
+  const closeInput = (): void => {
+    if (input) closeSync(input.ours);
+    input = undefined;
+  };
+
+  const [program, args, options] = optionsFor(spec);
+  let child: ChildProcess;
+  try {
+    child = spawn(program, args, { ...options, stdio });
+  } catch (error) {
+    closeInput();
+    throw error;
+  } finally {
+    for (const pipe of [input, ...pipes]) if (pipe) closeSync(pipe.theirs);
+  }
+  if (!child.pid) closeInput();
+  child.once("exit", closeInput);
+  return supervise(child, outputs, events, {
+    closeInput,
+    write(bytes) {
+      if (!input) throw new Error("its input is closed");
+      return writeSome(input.ours, bytes);
+    },
+  });
+}
+
+function startOnWindows(spec: LaunchSpec, events: ChildEvents): Child | Promise<never> {
+  const [program, args, options] = optionsFor(spec);
+  const child = spawn(program, args, { ...options, stdio: [spec.stdin ? "pipe" : "ignore", "pipe", "pipe"] });
+  const { stdin } = child;
+  stdin?.on("error", () => {});
+  const outputs = STREAMS.map((name): Output => {
+    const stream = (child[name] as Readable)
+      .setEncoding("utf8")
+      .on("data", (text: string) => events.output(text, name));
+    return { stream, finish: () => stream.destroy() };
+  });
+  return supervise(child, outputs, events, {
+    closeInput: () => void stdin?.end(),
+    write(bytes) {
+      if (!stdin?.writable) throw new Error("its input is closed");
+      if (stdin.writableNeedDrain) return 0;
+      stdin.write(bytes);
+      return bytes.length;
+    },
+  });
+}
+
+function supervise(
+  child: ChildProcess,
+  outputs: Output[],
+  events: ChildEvents,
+  input: Pick<Child, "write" | "closeInput">,
+): Child | Promise<never> {
+  if (!child.pid) return once(child, "spawn") as Promise<never>;
+  let exited = false;
+  const resume = (): void => {
+    for (const { stream } of outputs) stream.resume();
+  };
+  child.once("exit", (code, signal) => {
+    exited = true;
+    resume();
+    const allRead = (): boolean => outputs.every(({ stream }) => stream.readableEnded || stream.destroyed);
+    let finished = false;
+    const finish = (): void => {
+      if (finished) return;
+      finished = true;
+      clearTimeout(timer);
+      const held = !allRead();
+      for (const output of outputs) output.finish();
+      events.exit({ code, signal, held });
+    };
+    // The extra turn lets an end that arrived while the timer was due be read first.
+    const timer = setTimeout(() => setImmediate(finish), LINGER_MS);
+    if (allRead()) return finish();
+    for (const { stream } of outputs) stream.once("end", () => allRead() && finish());
+  });
+  return {
+    ...input,
+    pid: child.pid,
+    resize() {},
+    pause() {
+      if (!exited) for (const { stream } of outputs) stream.pause();
+    },
+    resume,
+    lineMode: async () => undefined,
+  };
+}

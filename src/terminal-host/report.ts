@@ -1,0 +1,27 @@
+import { closeSync, constants, openSync, readSync, unlinkSync } from "node:fs";
+
+const MAX_REPORT = 8_192;
+
+/** What a command's shell says as it exits. The command could forge it, so it only informs. */
+export interface Report {
+  status: number;
+  cwd: string;
+  leftovers: boolean;
+}
+
+/** Reads and removes a report: the status, the folder and what still runs, apart by NULs. */
+export function takeReport(path: string): Report | undefined {
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    unlinkSync(path);
+    const bytes = Buffer.allocUnsafe(MAX_REPORT);
+    const [status, cwd, running] = bytes.toString("utf8", 0, readSync(fd, bytes)).split("\0");
+    return cwd ? { status: Number(status), cwd: cwd.replace(/\n$/, ""), leftovers: Boolean(running) } : undefined;
+  } catch {
+    // The shell was killed, or the command replaced it or its trap.
+    return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}

@@ -1,0 +1,234 @@
+import { SerializeAddon } from "@xterm/addon-serialize";
+import { Unicode11Addon } from "@xterm/addon-unicode11";
+import { type IBufferCell, type IModes, Terminal } from "@xterm/headless";
+import type { ScreenView, Size } from "../protocol/terminal-host.ts";
+import { Backlog, isPlain } from "./backlog.ts";
+
+/** Plain output waits unparsed in the hope that it scrolls away. This much parses in about a tenth of a second. */
+const MAX_UNPARSED = 512 * 1024;
+
+const CURSOR_SHAPES: Record<string, number> = { block: 2, underline: 4, bar: 6 };
+const MOUSE_ENCODINGS: Record<string, string> = { SGR: "\x1b[?1006h", SGR_PIXELS: "\x1b[?1016h" };
+/** Leaves the alternate screen, resets every mode that a snapshot sets, and blanks the rows but not the scrollback. */
+const BLANK_ROWS = "\x1b[?1047l\x1b[!p\x1b[?1000;1006l\x1b]8;;\x07\x1b[H\x1b[J";
+
+/** What xterm.js knows but does not publish. Its version is pinned, and the tests cover each use. */
+interface Internals {
+  writeSync(text: string): void;
+  buffer: { scrollTop: number; scrollBottom: number };
+  coreService: { isCursorHidden: boolean; decPrivateModes: { cursorStyle?: string; cursorBlink?: boolean } };
+  coreMouseService: { activeEncoding: string };
+  _oscLinkService: { getLinkData(id: number): { uri: string } | undefined };
+}
+type LinkedCell = IBufferCell & { hasExtendedAttrs(): number; extended: { urlId: number } };
+
+export interface ScreenEvents {
+  title(title: string): void;
+  /** A bell or a desktop notification. */
+  bell(): void;
+}
+
+/** How far a terminal had been drawn, for `catchUp`. */
+export interface Mark {
+  epoch: number;
+  scrolled: number;
+}
+
+/** A terminal without a window. It is built and fed only when something needs to know what it shows. */
+export class Screen {
+  private built: { terminal: Terminal; core: Internals; serializer: SerializeAddon } | undefined;
+  private readonly backlog = new Backlog(() => this.reach);
+  private replies = "";
+  /** Changes when the scrollback is rewritten rather than added to. */
+  private epoch = 0;
+  private scrolled = 0;
+  private hasLinks = false;
+  title = "";
+
+  constructor(
+    public size: Size,
+    private readonly scrollback: number,
+    private readonly events: ScreenEvents,
+  ) {}
+
+  /** So many lines leave no trace of what came before them, wherever the cursor was. */
+  get reach(): number {
+    return this.scrollback + 2 * this.size.rows + 1;
+  }
+
+  get modes(): Pick<IModes, "applicationCursorKeysMode" | "applicationKeypadMode" | "bracketedPasteMode"> {
+    return this.current().terminal.modes;
+  }
+
+  /** Takes whole escape sequences. Returns the answers to its queries, and whether later lines may displace it unseen. */
+  write(text: string): { replies: string; skippable: boolean } {
+    const region = this.built?.core.buffer;
+    const scrollsWhole = !region || (region.scrollTop === 0 && region.scrollBottom === this.size.rows - 1);
+    const skippable = scrollsWhole && isPlain(text);
+    this.backlog.push(text, skippable);
+    if (!skippable || this.backlog.length > MAX_UNPARSED) this.current();
+    const { replies } = this;
+    this.replies = "";
+    return { replies, skippable };
+  }
+
+  resize(size: Size): void {
+    if (size.cols === this.size.cols && size.rows === this.size.rows) return;
+    this.current().terminal.resize(size.cols, size.rows);
+    this.size = size;
+    this.epoch++;
+  }
+
+  view(): ScreenView {
+    const { active } = this.current().terminal.buffer;
+    const rows = Array.from({ length: this.size.rows }, (_, row) =>
+      active
+        .getLine(active.baseY + row)
+        ?.translateToString(true)
+        .trimEnd(),
+    );
+    const cursor = { row: active.cursorY + 1, col: Math.min(active.cursorX + 1, this.size.cols) };
+    return { ...this.size, text: rows.join("\n").trimEnd(), cursor };
+  }
+
+  /** The scrollback and the screen, with wrapped lines joined. */
+  text(): string {
+    const { normal, active } = this.current().terminal.buffer;
+    const parts = [...new Set([normal, active])].map((buffer) => {
+      let text = "";
+      for (let row = 0; row < buffer.length; row++) {
+        const continued = buffer.getLine(row + 1)?.isWrapped;
+        text += `${buffer.getLine(row)?.translateToString(true) ?? ""}${continued ? "" : "\n"}`;
+      }
+      return text.trimEnd();
+    });
+    return parts.join("\n").trimStart();
+  }
+
+  /** The row of the cursor, up to the cursor. */
+  promptLine(): string {
+    const { active } = this.current().terminal.buffer;
+    return active.getLine(active.baseY + active.cursorY)?.translateToString(false, 0, active.cursorX) ?? "";
+  }
+
+  mark(): Mark {
+    this.current();
+    return { epoch: this.epoch, scrolled: this.scrolled };
+  }
+
+  /** About how long `catchUp` would be. */
+  catchUpCost(since: Mark): number {
+    return (this.linesSince(since) + this.size.rows) * this.size.cols;
+  }
+
+  /**
+   * What brings a terminal from `since`, or from nothing, to this state. It adds to the scrollback rather than
+   * replacing it, so a user who has scrolled up stays in place.
+   */
+  catchUp(since?: Mark): string {
+    const { terminal, core } = this.current();
+    const start = since?.epoch === this.epoch ? BLANK_ROWS : since ? `${BLANK_ROWS}\x1b[3J` : "";
+    let text = start + this.serialize(since ? this.linesSince(since) : this.scrollback);
+    const { scrollTop, scrollBottom } = core.buffer;
+    const hasRegion = scrollTop > 0 || scrollBottom < terminal.rows - 1;
+    if (hasRegion) text += `\x1b[${scrollTop + 1};${scrollBottom + 1}r`;
+    const { cursorX, cursorY } = terminal.buffer.active;
+    // Past the last column a wrap is pending, which any move would cancel.
+    if (hasRegion || cursorX < terminal.cols) {
+      text += `\x1b[${cursorY + 1 - (terminal.modes.originMode ? scrollTop : 0)};${cursorX + 1}H`;
+    }
+    const { cursorStyle = "", cursorBlink } = core.coreService.decPrivateModes;
+    const shape = CURSOR_SHAPES[cursorStyle];
+    if (shape) text += `\x1b[${cursorBlink ? shape - 1 : shape} q`;
+    if (core.coreService.isCursorHidden) text += "\x1b[?25l";
+    if (this.title) text += `\x1b]0;${this.title}\x07`;
+    return text + (MOUSE_ENCODINGS[core.coreMouseService.activeEncoding] ?? "");
+  }
+
+  dispose(): void {
+    this.built?.terminal.dispose();
+  }
+
+  private linesSince({ epoch, scrolled }: Mark): number {
+    return epoch === this.epoch ? Math.min(this.scrollback, this.scrolled - scrolled) : this.scrollback;
+  }
+
+  /** The serializer knows no links, so while it runs each linked cell gives its text inside its link. */
+  private serialize(scrollback: number): string {
+    const { terminal, core, serializer } = this.current();
+    if (!this.hasLinks) return serializer.serialize({ scrollback });
+    const cells: LinkedCell = Object.getPrototypeOf(terminal.buffer.active.getNullCell());
+    const { getChars } = cells;
+    cells.getChars = function (this: LinkedCell): string {
+      const chars = getChars.call(this);
+      const id = chars && this.hasExtendedAttrs() ? this.extended.urlId : 0;
+      const uri = id ? core._oscLinkService.getLinkData(id)?.uri : undefined;
+      return uri ? `\x1b]8;id=${id};${uri}\x07${chars}\x1b]8;;\x07` : chars;
+    };
+    try {
+      return serializer.serialize({ scrollback }).replace(/(?<=(\x1b\]8;id=[^\x07]*\x07)[^\x1b]*)\x1b\]8;;\x07\1/g, "");
+    } finally {
+      cells.getChars = getChars;
+    }
+  }
+
+  private current(): NonNullable<Screen["built"]> {
+    this.built ??= this.build();
+    if (this.backlog.length > 0) this.built.core.writeSync(this.backlog.take());
+    return this.built;
+  }
+
+  private build(): NonNullable<Screen["built"]> {
+    const terminal = new Terminal({
+      ...this.size,
+      scrollback: this.scrollback,
+      allowProposedApi: true,
+      logLevel: "off",
+    });
+    const core = (terminal as unknown as { _core: Internals })._core;
+    const serializer = new SerializeAddon();
+    terminal.loadAddon(serializer);
+    terminal.loadAddon(new Unicode11Addon());
+    terminal.unicode.activeVersion = "11";
+    terminal.onData((reply) => {
+      this.replies += reply;
+    });
+    terminal.onScroll(() => {
+      if (core.buffer.scrollTop === 0 && terminal.buffer.active.type === "normal") this.scrolled++;
+    });
+    terminal.onTitleChange((title) => {
+      this.title = title.replace(/\p{Cc}/gu, "").slice(0, 200);
+      this.events.title(this.title);
+    });
+    terminal.onBell(() => this.events.bell());
+    // A handler that returns false only watches: the terminal's own still runs.
+    const watch =
+      <T>(react: (value: T) => unknown) =>
+      (value?: T): boolean => {
+        react(value as T);
+        return false;
+      };
+    const { parser } = terminal;
+    parser.registerEscHandler(
+      { final: "c" },
+      watch(() => this.epoch++),
+    );
+    parser.registerCsiHandler(
+      { final: "J" },
+      watch<unknown[]>(([what]) => what === 3 && this.epoch++),
+    );
+    parser.registerOscHandler(
+      8,
+      watch(() => (this.hasLinks = true)),
+    );
+    parser.registerOscHandler(
+      9,
+      watch<string>((text) => !/^\d+;/.test(text) && this.events.bell()),
+    );
+    parser.registerOscHandler(
+      777,
+      watch<string>((text) => text.startsWith("notify;") && this.events.bell()),
+    );
+    return { terminal, core, serializer };
+  }
+}

@@ -1,0 +1,162 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { lazy } from "../base/async.ts";
+import { codeOf, messageOf } from "../base/errors.ts";
+import { writeAtomic } from "../disk/files.ts";
+import {
+  type EndReason,
+  encodeFrame,
+  FrameReader,
+  HOST_VERSION,
+  type HostAddress,
+  type HostMessage,
+  type HostRequest,
+  MAX_FRAME,
+} from "../protocol/terminal-host.ts";
+import { createHandlers } from "./methods.ts";
+import { Reads } from "./reads.ts";
+import { ProcessTable } from "./table.ts";
+import { startClock } from "./tree.ts";
+import { type Remains, startWatchdog, sweep } from "./watchdog.ts";
+
+/** Until it has shown the token, a peer gets this much room and time. */
+const MAX_GREETING = 1_024;
+const GREETING_MS = 30_000;
+/** With this much unsent, programs whose output is streamed to the window are paused. */
+const MAX_UNSENT = 256 * 1024;
+/** A socket's path may have about 100 bytes. */
+const MAX_TEMP_PATH = 70;
+
+export interface HostOptions {
+  /** Where the window looks for this host's address. */
+  addressFile: string;
+  store: string;
+  /** How long processes live on without a window. */
+  orphanMs: number;
+}
+
+/** Serves one window at a time, and exits when none has come back. */
+export async function serve({ addressFile, store, orphanMs }: HostOptions): Promise<HostAddress> {
+  const temp = realpathSync(tmpdir());
+  const short = process.platform === "win32" || Buffer.byteLength(temp) <= MAX_TEMP_PATH;
+  const folder = mkdtempSync(join(short ? temp : realpathSync("/tmp"), "outrigger-"));
+  const socket = process.platform === "win32" ? `\\\\.\\pipe\\${basename(folder)}` : join(folder, "host");
+  const token = randomBytes(32).toString("hex");
+  const address: HostAddress = { version: HOST_VERSION, pid: process.pid, socket, token, folder };
+
+  let window: Socket | undefined;
+  let paused = false;
+  const setPaused = (value: boolean): void => {
+    paused = value;
+    for (const hosted of table.live) hosted.setPaused(value);
+  };
+  const emit = (message: HostMessage): void => {
+    window?.write(encodeFrame(message));
+    if (window && window.writableLength > MAX_UNSENT && (!paused || "stream" in message)) setPaused(true);
+  };
+  const table = new ProcessTable(folder, store, emit);
+  const reads = new Reads(emit);
+
+  const marked = { prefix: table.prefix, since: startClock() };
+  const remains = (): Remains => ({
+    pids: table.live.map(({ info }) => info.pid),
+    placeholders: table.placeholders.paths,
+    marked,
+    folder,
+  });
+  const watchdog = startWatchdog();
+  watchdog.update(remains());
+  table.onDidChangeLive(() => watchdog.update(remains()));
+
+  let endReason: EndReason = "dispose";
+  const end = lazy(async (): Promise<void> => {
+    server.close();
+    forgetAddress(addressFile, token);
+    await table.stopAll(endReason);
+    await sweep(remains());
+    watchdog.dismiss();
+    setImmediate(() => process.exit(0));
+  });
+  const orphaned = (): void => {
+    endReason = "orphan";
+    void end();
+  };
+  let orphanTimer = setTimeout(orphaned, Math.max(orphanMs, GREETING_MS));
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => void end());
+  const handlers = createHandlers(table, reads, folder, end);
+
+  const windowLeft = (): void => {
+    window = undefined;
+    setPaused(false);
+    reads.abandonAll();
+    for (const hosted of table.all) {
+      hosted.detach();
+      if (hosted.info.owner.kind === "plugin") void table.remove(hosted, "dispose");
+    }
+    const awaited = table.all.some(
+      ({ info }) => info.owner.kind !== "plugin" && (!info.end || info.tab || info.notify),
+    );
+    orphanTimer = setTimeout(orphaned, awaited ? orphanMs : 0);
+  };
+
+  const answer = async (peer: Socket, { seq, method, params }: HostRequest): Promise<void> => {
+    let outcome: { result: unknown } | { error: { code: string; message: string } };
+    try {
+      if (!Object.hasOwn(handlers, method)) throw new Error(`The terminal host has no method ${method}.`);
+      outcome = { result: await handlers[method](params as never) };
+    } catch (error) {
+      outcome = { error: { code: codeOf(error) ?? "internal", message: messageOf(error) } };
+    }
+    if (seq !== undefined && peer === window) emit({ seq, ...outcome });
+  };
+
+  const server = createServer((peer) => {
+    const frames = new FrameReader(MAX_GREETING);
+    const impatience = setTimeout(() => peer.destroy(), GREETING_MS);
+    peer.setEncoding("utf8").on("error", () => {});
+    peer.on("drain", () => paused && setPaused(false));
+    peer.on("close", () => {
+      clearTimeout(impatience);
+      if (peer === window) windowLeft();
+    });
+    peer.on("data", (chunk: string) => {
+      try {
+        for (const request of frames.push(chunk) as Generator<HostRequest>) {
+          if (peer !== window) {
+            if (!showsToken(request, token)) return void peer.destroy();
+            window?.destroy();
+            if (window) windowLeft();
+            clearTimeout(impatience);
+            clearTimeout(orphanTimer);
+            frames.maxFrame = MAX_FRAME;
+            window = peer;
+          }
+          void answer(peer, request);
+        }
+      } catch {
+        peer.destroy();
+      }
+    });
+  });
+  await once(server.listen(socket), "listening");
+  // Without the file, terminals still work, but a reload does not find them.
+  await writeAtomic(addressFile, JSON.stringify(address)).catch(() => {});
+  return address;
+}
+
+function showsToken({ method, params }: HostRequest, token: string): boolean {
+  const shown = Buffer.from(String((params as { token?: unknown } | undefined)?.token));
+  return method === "hello" && shown.length === token.length && timingSafeEqual(shown, Buffer.from(token));
+}
+
+function forgetAddress(addressFile: string, token: string): void {
+  try {
+    if (readFileSync(addressFile, "utf8").includes(token)) rmSync(addressFile);
+  } catch {
+    // It was never written.
+  }
+}

@@ -1,0 +1,112 @@
+import { randomInt } from "node:crypto";
+import { Emitter } from "../base/emitter.ts";
+import { messageOf, OutriggerError } from "../base/errors.ts";
+import { recordLaunch } from "../disk/launch-history.ts";
+import type { EndReason, HostEvent, LaunchSpec, Owner } from "../protocol/terminal-host.ts";
+import { HostedProcess } from "./hosted-process.ts";
+import { Fifos } from "./pipes.ts";
+import { Placeholders } from "./placeholders.ts";
+
+/** Finished processes stay readable. Beyond these counts only their logs do, and first their screens go. */
+const KEPT_FINISHED = 200;
+const KEPT_SCREENS = 16;
+
+export const sameOwner = (a: Owner, b: Owner): boolean => a.kind === b.kind && a.id === b.id;
+
+/** Every process of one window, running or lately finished. */
+export class ProcessTable {
+  /** Starts every id, so that ids in stored chats stay unique across hosts. */
+  readonly prefix = `${randomInt(10 * 36 ** 4, 36 ** 5).toString(36)}-`;
+  readonly placeholders = new Placeholders();
+  private readonly processes = new Map<string, HostedProcess>();
+  private readonly changedLive = new Emitter();
+  readonly onDidChangeLive = this.changedLive.event;
+  private readonly fifos: Fifos;
+  private readonly recording = new Set<Promise<void>>();
+  private count = 0;
+
+  constructor(
+    folder: string,
+    private readonly store: string,
+    private readonly emit: (event: HostEvent) => void,
+  ) {
+    this.fifos = new Fifos(folder);
+  }
+
+  get all(): HostedProcess[] {
+    return [...this.processes.values()];
+  }
+
+  get live(): HostedProcess[] {
+    return this.all.filter(({ info }) => !info.end);
+  }
+
+  get(id: string): HostedProcess {
+    const hosted = this.processes.get(id);
+    if (!hosted) throw new OutriggerError("not-found", `There is no terminal or process ${id}.`);
+    return hosted;
+  }
+
+  async launch(spec: LaunchSpec): Promise<HostedProcess> {
+    if (this.live.length >= spec.maxLive) {
+      throw new OutriggerError(
+        "too-many",
+        `${spec.maxLive} terminals and commands are running, which is the limit. Stop one, or raise outrigger.terminal.maxLive.`,
+      );
+    }
+    const hosted = new HostedProcess(`${this.prefix}${++this.count}`, spec, this.emit);
+    const release = this.placeholders.hold(spec.placeholders ?? []);
+    try {
+      const failure = hosted.start(this.fifos);
+      if (failure) await failure;
+    } catch (error) {
+      release();
+      throw new OutriggerError("launch-failed", `${spec.program} did not start: ${messageOf(error)}`);
+    }
+    this.processes.set(hosted.info.id, hosted);
+    hosted.update({});
+    this.changedLive.fire();
+    // Before any reader hears of the end.
+    const listener = hosted.onActivity(() => {
+      if (!hosted.info.end) return;
+      listener.dispose();
+      release();
+    });
+    void hosted.ended.then(() => this.finish(hosted));
+    return hosted;
+  }
+
+  async remove(hosted: HostedProcess, reason: EndReason): Promise<void> {
+    hosted.info.notify = false;
+    await hosted.stop(reason);
+    this.forget(hosted);
+  }
+
+  async stopAll(reason: EndReason): Promise<void> {
+    await Promise.all(
+      this.all.map((hosted) => hosted.stop(reason, { spareDaemons: hosted.info.owner.kind === "user" })),
+    );
+    await Promise.all(this.recording);
+  }
+
+  private finish(hosted: HostedProcess): void {
+    hosted.update({});
+    this.changedLive.fire();
+    // The history is a convenience: a full disk must not end the host.
+    const recorded = recordLaunch(this.store, hosted.info)
+      .catch(() => {})
+      .finally(() => this.recording.delete(recorded));
+    this.recording.add(recorded);
+    const finished = this.all
+      .filter(({ info }) => info.end && !info.tab && !info.notify)
+      .sort((a, b) => (a.info.end?.at ?? 0) - (b.info.end?.at ?? 0));
+    for (const old of finished.slice(0, -KEPT_SCREENS)) old.dropScreen();
+    for (const old of finished.slice(0, -KEPT_FINISHED)) this.forget(old);
+  }
+
+  private forget(hosted: HostedProcess): void {
+    hosted.detach();
+    hosted.dropScreen();
+    if (this.processes.delete(hosted.info.id)) this.emit({ event: "removed", id: hosted.info.id });
+  }
+}

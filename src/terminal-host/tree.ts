@@ -1,0 +1,152 @@
+import { execFile, execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { promisify } from "node:util";
+import { delay, lazy } from "../base/async.ts";
+
+/** Between TERM and KILL. */
+const GRACE_MS = 5_000;
+/** A process that is stuck in the kernel outlives even KILL. */
+const KILL_WAIT_MS = 2_000;
+const TICKS_PER_SECOND = 100;
+
+/** In the environment of all that we start, so that a process which left its parent and session is still found. */
+export const MARKER = "OUTRIGGER_PROCESS";
+
+export interface Tree {
+  /** Each leads its own session. */
+  roots: readonly number[];
+  /** Also the processes started `since` whose marker begins with `prefix`. */
+  marked?: { prefix: string; since: number };
+  /** The root is bubblewrap: it and its first child are the sandbox itself, and take all inside with them at once. */
+  sandboxed?: boolean;
+  /** An interactive shell ignores TERM, and leaves on HUP. */
+  hangUp?: boolean;
+}
+
+interface Entry {
+  pid: number;
+  parent: number;
+  session: number;
+  /** Tells a process from a later one with the same pid. */
+  started: number;
+}
+
+function readProc(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+function linuxEntry(pid: number): Entry[] {
+  const stat = readProc(pid, "stat");
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  if (!stat || (fields[0] === "Z" && fields[17] === "1")) return [];
+  return [{ pid, parent: Number(fields[1]), session: Number(fields[3]), started: Number(fields[19]) }];
+}
+
+const ps = (...args: string[]): string[] =>
+  execFileSync("/bin/ps", args, { encoding: "utf8", maxBuffer: 256 * 1024 * 1024 }).split("\n");
+
+/** Without zombies. */
+function listProcesses(): Entry[] {
+  if (process.platform === "linux") return readdirSync("/proc").map(Number).filter(Boolean).flatMap(linuxEntry);
+  return ps("-axo", "pid=,ppid=,pgid=,state=").flatMap((line) => {
+    const [pid, parent, group, state] = line.trim().split(/\s+/);
+    if (!state || state.startsWith("Z")) return [];
+    return [{ pid: Number(pid), parent: Number(parent), session: Number(group), started: 0 }];
+  });
+}
+
+const hostStart = lazy(() => (process.platform === "linux" ? (linuxEntry(process.pid)[0]?.started ?? 0) : 0));
+
+/** A moment just before now, in the units of `Entry.started`. */
+export const startClock = (): number =>
+  hostStart() + Math.max(0, Math.floor((process.uptime() - 1) * TICKS_PER_SECOND));
+
+function findMarked(all: Entry[], { prefix, since }: NonNullable<Tree["marked"]>): number[] {
+  const mark = `${MARKER}=${prefix}`;
+  if (process.platform === "linux") {
+    return all
+      .filter(({ pid, started }) => started >= since && readProc(pid, "environ").includes(mark))
+      .map(({ pid }) => pid);
+  }
+  return ps("-xEww", "-o", "pid=,command=")
+    .filter((line) => line.includes(mark))
+    .map((line) => Number.parseInt(line, 10));
+}
+
+function members(tree: Tree, known: ReadonlyMap<number, number>, searchMarks: boolean): Entry[] {
+  const all = listProcesses().filter(({ pid }) => pid !== process.pid);
+  const marked = new Set(searchMarks && tree.marked ? findMarked(all, tree.marked) : []);
+  const found = new Set(
+    all.filter(
+      ({ pid, session, started }) =>
+        tree.roots.includes(pid) || tree.roots.includes(session) || known.get(pid) === started || marked.has(pid),
+    ),
+  );
+  const children = new Map<number, Entry[]>();
+  for (const entry of all) {
+    const siblings = children.get(entry.parent);
+    if (siblings) siblings.push(entry);
+    else children.set(entry.parent, [entry]);
+  }
+  for (const { pid } of found) for (const child of children.get(pid) ?? []) found.add(child);
+  return [...found];
+}
+
+const withoutSandbox = (tree: Tree, entries: Entry[]): Entry[] =>
+  tree.sandboxed
+    ? entries.filter(({ pid, parent }) => !tree.roots.includes(pid) && !tree.roots.includes(parent))
+    : entries;
+
+export function send(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+export function pidsOf(tree: Tree): number[] {
+  if (process.platform === "win32") return [...tree.roots];
+  return withoutSandbox(tree, members(tree, new Map(), false)).map(({ pid }) => pid);
+}
+
+/** Ends every process of a tree, with TERM and then KILL. Resolves with the signal that it took. */
+export async function endTree(tree: Tree): Promise<NodeJS.Signals> {
+  if (process.platform === "win32") {
+    const pids = tree.roots.flatMap((pid) => ["/PID", String(pid)]);
+    if (pids.length > 0)
+      await promisify(execFile)("taskkill", ["/T", "/F", ...pids], { windowsHide: true }).catch(() => {});
+    return "SIGKILL";
+  }
+  // Held still, the sandbox stays up while what is inside cleans up.
+  if (tree.sandboxed) for (const pid of tree.roots) send(pid, "SIGSTOP");
+  const known = new Map<number, number>();
+  const deadline = performance.now() + GRACE_MS;
+  let left: Entry[];
+  for (let pass = 0; ; pass++) {
+    left = withoutSandbox(tree, members(tree, known, pass === 0));
+    if (left.length === 0 || performance.now() >= deadline) break;
+    const told = new Set(left.filter(({ pid }) => known.has(pid)).map(({ pid }) => pid));
+    for (const { pid, parent, started } of left) {
+      const seen = known.has(pid);
+      known.set(pid, started);
+      // The new child of a process that was told is part of its clean-up.
+      if (seen || told.has(parent)) continue;
+      send(pid, "SIGTERM");
+      if (tree.hangUp && tree.roots.includes(pid)) send(pid, "SIGHUP");
+      send(pid, "SIGCONT");
+    }
+    await delay(Math.min(5 * 2 ** pass, 100));
+  }
+  const signal = left.length > 0 ? "SIGKILL" : "SIGTERM";
+  for (const end = performance.now() + KILL_WAIT_MS; performance.now() < end; await delay(5)) {
+    left = members(tree, known, true);
+    if (left.length === 0) break;
+    for (const { pid } of left) send(pid, "SIGKILL");
+  }
+  return signal;
+}

@@ -1,0 +1,91 @@
+import { Backlog } from "./backlog.ts";
+import type { Mark, Screen } from "./screen.ts";
+
+/** A tab confirms once it has been sent this much. Typing stays below it, and so waits for no round trip. */
+const CONFIRM_AFTER = 4_000;
+/** A backlog below this is drawn in a few milliseconds, so it is never worth a snapshot. */
+const MIN_SKIPPED = 64 * 1024;
+const MAX_HELD_REPLIES = 4_096;
+
+export interface ViewerLinks {
+  draw(text: string, confirm: boolean): void;
+  /** Answers queries that the tab will never see. */
+  reply(text: string): void;
+}
+
+/**
+ * Feeds one tab at the pace at which it draws, and never slows the program. A query is answered by whoever draws it:
+ * the tab if it is sent there, else the screen.
+ */
+export class Viewer {
+  private readonly backlog: Backlog;
+  private sent: Mark;
+  private unconfirmed = 0;
+  private waiting = false;
+  /** The backlog was dropped: the tab gets a snapshot next. */
+  private behind = false;
+  private rang = false;
+  private heldReplies = "";
+
+  constructor(
+    private readonly screen: Screen,
+    private readonly links: ViewerLinks,
+  ) {
+    this.backlog = new Backlog(() => screen.reach);
+    this.sent = screen.mark();
+  }
+
+  start(): void {
+    this.send(this.screen.catchUp());
+  }
+
+  /** Takes what the screen has just been given, with its verdict. */
+  push(text: string, { replies, skippable }: ReturnType<Screen["write"]>): void {
+    this.heldReplies += replies;
+    if (!this.behind) this.backlog.push(text, skippable);
+    if (this.waiting) this.skipIfCheaper(skippable);
+    else this.flush();
+  }
+
+  private skipIfCheaper(skippable: boolean): void {
+    const { length } = this.backlog;
+    const cheaperToSkip = length > MIN_SKIPPED && !skippable && length > 2 * this.screen.catchUpCost(this.sent);
+    const tooLong = length > MIN_SKIPPED + 4 * this.screen.reach * this.screen.size.cols;
+    if (!this.behind && !cheaperToSkip && !tooLong && this.heldReplies.length < MAX_HELD_REPLIES) return;
+    this.behind = true;
+    this.backlog.take();
+    this.releaseReplies();
+  }
+
+  ring(): void {
+    this.rang = true;
+  }
+
+  acknowledge(): void {
+    this.waiting = false;
+    this.unconfirmed = 0;
+    this.flush();
+  }
+
+  /** Sends all that is left, without waiting for the tab. */
+  flush(): void {
+    const text = this.behind ? this.screen.catchUp(this.sent) + (this.rang ? "\x07" : "") : this.backlog.take();
+    this.behind = false;
+    this.rang = false;
+    this.heldReplies = "";
+    this.send(text);
+  }
+
+  releaseReplies(): void {
+    if (this.heldReplies) this.links.reply(this.heldReplies);
+    this.heldReplies = "";
+  }
+
+  private send(text: string): void {
+    if (!text) return;
+    this.unconfirmed += text.length;
+    this.waiting = this.unconfirmed > CONFIRM_AFTER;
+    this.links.draw(text, this.waiting);
+    this.sent = this.screen.mark();
+  }
+}
