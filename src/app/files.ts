@@ -14,6 +14,10 @@ import { SeenFiles } from "../tools/files/seen-files.ts";
 import { writeTool } from "../tools/files/write.ts";
 import type { Core, Part } from "./core.ts";
 
+export { cannotHold } from "../review/encoding.ts";
+export type { ChangedFile, ReviewHunk } from "../review/review.ts";
+export type { EditorDocuments, ProblemWatch };
+
 /** What file tools need from the editor. All optional, so that the core runs without one. */
 export interface FilePorts {
   documents?: EditorDocuments;

@@ -18,11 +18,17 @@ import {
   providerEntries,
   providersOf,
   providersSetting,
+  toProvider,
 } from "../models/providers.ts";
 import type { Check } from "../protocol/doctor.ts";
 import { modelSetting, setting } from "../protocol/settings.ts";
 import { validate } from "../protocol/validate.ts";
 import type { Core, Part } from "./core.ts";
+
+export type { Adapter, Attempt } from "../models/adapter.ts";
+export { baseUrlSchema, EDITOR_PROVIDER, type ProviderEntry } from "../models/providers.ts";
+
+export type { ListedModel };
 
 export interface ProxyState {
   url: string;
@@ -32,8 +38,8 @@ export interface ProxyState {
 /** What models need from the editor. All optional, so that the core runs without one. */
 export interface ModelPorts {
   editorModels?: {
-    list(): Promise<(ListedModel & { contextWindow: number })[]>;
-    adapter(id: string): Adapter;
+    list(): Promise<ListedModel[]>;
+    find(id: string): Promise<{ adapter: Adapter; contextWindow: number } | undefined>;
   };
   /** The editor's proxy settings. The editor itself applies them to our requests. */
   proxy?: { get(): ProxyState | undefined; set(proxy: ProxyState | undefined): Promise<void> };
@@ -50,8 +56,13 @@ export interface Models extends Part {
   resolve: ResolveModel;
   /** The built-in providers, then the user's. The editor's own models are not among them. */
   providers(): Promise<ProviderStatus[]>;
-  /** Asks a provider, or `vscode`, for its models, which also tests the connection. `key` is tried in place of its own. */
-  fetchModels(providerId: string, options?: { key?: string; signal?: AbortSignal }): Promise<ListedModel[]>;
+  /** Asks a provider, or `vscode`, for its models, which also tests the connection. `key` and `entry` are tried in place of what is saved. */
+  fetchModels(
+    providerId: string,
+    options?: { key?: string; entry?: ProviderEntry; signal?: AbortSignal },
+  ): Promise<ListedModel[]>;
+  /** What the `providers` setting has under this id. */
+  entryOf(id: string): ProviderEntry | undefined;
   /** Adds or replaces an entry of the `providers` setting. */
   saveProvider(id: string, entry: ProviderEntry): Promise<void>;
   /** Removes the entry and its stored key. A built-in provider goes back to its defaults. */
@@ -102,16 +113,12 @@ export function createModels({ ports }: Core): Models {
   }
 
   async function editorModel(id: string, name: string): Promise<Model> {
-    const listed = (await ports.editorModels?.list())?.find((model) => model.id === name);
-    if (!listed || !ports.editorModels) {
-      throw new OutriggerError(
-        "no-model",
-        `The editor offers no model "${name}". Sign in to its provider, or pick another.`,
-      );
-    }
-    const adapter = ports.editorModels.adapter(name);
-    const { contextWindow } = listed;
-    return createModel({ id, adapter, culprit: { name: "The editor" }, contextWindow });
+    const found = await ports.editorModels?.find(name);
+    if (found) return createModel({ id, ...found, culprit: { name: "The editor" } });
+    throw new OutriggerError(
+      "no-model",
+      `The editor offers no model "${name}". Sign in to its provider, or pick another.`,
+    );
   }
 
   async function resolve(id: string): Promise<Model> {
@@ -133,7 +140,7 @@ export function createModels({ ports }: Core): Models {
 
   const fetchModels: Models["fetchModels"] = async (providerId, options = {}) => {
     if (providerId === EDITOR_PROVIDER) return (await ports.editorModels?.list()) ?? [];
-    const provider = providerOf(providerId);
+    const provider = options.entry ? toProvider(providerId, options.entry) : providerOf(providerId);
     const { api, name, baseUrl } = provider;
     const key = options.key === undefined ? await keys.require(provider) : cleanKey(options.key);
     try {
@@ -173,6 +180,7 @@ export function createModels({ ports }: Core): Models {
           return { ...provider, key: { ...origin, masked: `…${key.length >= 16 ? key.trim().slice(-4) : ""}` } };
         }),
       ),
+    entryOf: (id) => providersSetting(settings)[id],
     saveProvider: async (id, entry) => writeProviders({ ...providersSetting(settings), [id]: entry }),
     async removeProvider(id) {
       const { [id]: _removed, ...rest } = providersSetting(settings);

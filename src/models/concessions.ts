@@ -1,9 +1,10 @@
 // Servers do not say in advance what they take. When one rejects a part of a request that we can do without, the part
 // is left out from then on and the request is sent again.
-import type { ReplyPart } from "../protocol/messages.ts";
+import type { ReplyPart, ToolSpec } from "../protocol/messages.ts";
 import type { ProviderFailure } from "./failure.ts";
 import { createHistory, type History, type HistoryRules } from "./history.ts";
 import type { ModelRequest, ReplySink } from "./model.ts";
+import { portableTool } from "./tool-specs.ts";
 
 const OPTIONAL_FIELDS = [
   "stream_options",
@@ -16,10 +17,14 @@ const STALE_SIGNATURE = /signature|encrypted[_ ]content|thinking.{0,80}(block|bo
 const NO_IMAGES = /image|vision|multi-?modal/i;
 const NO_REASONING = /reasoning[_. ]?(effort|summary)|effort|thinking|\bthink\b/i;
 const ALTERNATE = /roles must alternate|unexpected role 'user' after|successive user/i;
+const TOOL_BY_INDEX = /function_?declarations\[(\d+)\]|\btools(?:\.(\d+)\.|\[(\d+)\]\.(?!function_?declarations))/i;
+const TOOL_BY_NAME = /schema for (?:function|tool) ['"]([\w-]+)/i;
+const TOOL_LIMIT = /'tools'.{0,80}maximum (?:length|number of items is) (\d+)/;
 
 export class Concessions {
   readonly refusedFields = new Set<string>();
   readonly refusedLevels = new Set<string>();
+  private readonly refusedTools = new Set<string>();
   private readonly rules: HistoryRules;
   private convert: ReturnType<typeof createHistory>;
 
@@ -32,6 +37,10 @@ export class Concessions {
     return this.convert(request.messages, request.cacheMarks);
   }
 
+  tools(request: ModelRequest): ToolSpec[] {
+    return request.tools.map(portableTool).filter(({ name }) => !this.refusedTools.has(name));
+  }
+
   /** Whether the request is now different, and worth sending again. Each concession is made once. */
   make(failure: ProviderFailure, request: ModelRequest, sink: ReplySink): boolean {
     const { status = 400, body = "" } = failure.detail;
@@ -42,7 +51,11 @@ export class Concessions {
     const signed = STALE_SIGNATURE.test(failure.message) ? this.signedParts(request) : [];
     const hasImages = request.messages.some((message) => message.role !== "assistant" && message.images?.length);
     const level = request.reasoning;
-    if (fields.length > 0) {
+    const tools = toolsBlamed(failure, this.tools(request));
+    if (tools.length > 0) {
+      for (const name of tools) this.refusedTools.add(name);
+      sink.warn(`${rules.modelId} cannot take these tools, so it works without them: ${tools.join(", ")}.`);
+    } else if (fields.length > 0) {
       for (const field of fields) this.refusedFields.add(field);
     } else if (signed.length > 0) {
       for (const part of signed) rules.stale.add(part);
@@ -64,4 +77,15 @@ export class Concessions {
       .flatMap((message) => (message.role === "assistant" && message.model === this.rules.modelId ? message.parts : []))
       .filter((part) => part.metadata && !this.rules.stale.has(part));
   }
+}
+
+function toolsBlamed({ message, detail }: ProviderFailure, sent: ToolSpec[]): string[] {
+  const index = Number(
+    TOOL_BY_INDEX.exec(detail.body ?? "")
+      ?.slice(1)
+      .find(Boolean),
+  );
+  const named = TOOL_BY_NAME.exec(message)?.[1];
+  const limit = Number(TOOL_LIMIT.exec(message)?.[1]);
+  return sent.map(({ name }) => name).filter((name, at) => at === index || name === named || at >= limit);
 }

@@ -1,11 +1,19 @@
 // All that is the same for every provider: a valid request, retries, and a reply that the loop can trust.
 import { randomBytes } from "node:crypto";
 import { abortable, delay } from "../base/async.ts";
-import { messageOf } from "../base/errors.ts";
+import { messageOf, OutriggerError } from "../base/errors.ts";
 import type { ReplyPart, ToolCall } from "../protocol/messages.ts";
 import type { Adapter } from "./adapter.ts";
 import { Concessions } from "./concessions.ts";
-import { type Culprit, contextSizeIn, describe, explain, type FailureCode, ProviderFailure } from "./failure.ts";
+import {
+  type Culprit,
+  contextSizeIn,
+  describe,
+  explain,
+  type FailureCode,
+  failureOf,
+  ProviderFailure,
+} from "./failure.ts";
 import type { Model, ModelRequest, Reply } from "./model.ts";
 import { costOf, type Price } from "./prices.ts";
 import { portableTool } from "./tool-specs.ts";
@@ -39,12 +47,12 @@ export function createModel({ id, adapter, culprit, contextWindow, price }: Mode
     },
     async complete(request, sink, signal) {
       const { system, cacheKey } = request;
-      const tools = request.tools.map(portableTool);
       for (let number = 1; ; ) {
         signal.throwIfAborted();
         try {
           const { refusedFields, refusedLevels } = concessions;
           const reasoning = refusedLevels.has(request.reasoning) ? "default" : request.reasoning;
+          const tools = concessions.tools(request);
           const history = concessions.history(request);
           const attempt = {
             system,
@@ -60,7 +68,8 @@ export function createModel({ id, adapter, culprit, contextWindow, price }: Mode
           return settle(await abortable(adapter(attempt), signal), request, price);
         } catch (error) {
           signal.throwIfAborted();
-          const failure = error instanceof ProviderFailure ? error : new ProviderFailure("provider", messageOf(error));
+          if (error instanceof OutriggerError) throw error;
+          const failure = error instanceof ProviderFailure ? error : unsorted(error);
           if (failure.code === "overflow") contextWindow = Math.min(contextWindow, contextSizeIn(failure) ?? Infinity);
           if (failure.detail.status && concessions.make(failure, request, sink)) continue;
           const of = failure.detail.transient ? (ATTEMPTS[failure.code] ?? 1) : 1;
@@ -72,6 +81,12 @@ export function createModel({ id, adapter, culprit, contextWindow, price }: Mode
       }
     },
   };
+}
+
+/** The editor's models throw plain errors, whose words may still tell of an overflow or a rate limit. */
+function unsorted(error: unknown): ProviderFailure {
+  const failure = failureOf(messageOf(error));
+  return failure.code === "provider" ? new ProviderFailure("provider", failure.message) : failure;
 }
 
 function backoffMs(number: number, code: FailureCode): number {

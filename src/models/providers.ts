@@ -97,7 +97,7 @@ export function normalBaseUrl(api: Api, address: string): string {
   return url.origin + (path || (api === "gemini" ? "/v1beta" : "/v1"));
 }
 
-function toProvider(id: string, entry: ProviderEntry): Provider {
+export function toProvider(id: string, entry: ProviderEntry): Provider {
   const { api, apiKeyEnv, contextWindow, models = [] } = entry;
   const address = entry.baseUrl && normalBaseUrl(api, entry.baseUrl);
   // A service's usual variable is read only for that service's own address.

@@ -16,8 +16,7 @@ export interface ReviewedChat {
 export interface ChangedFile {
   path: string;
   status: "added" | "modified" | "deleted";
-  /** The file as it is now without the agent's changes: the user's own edits are part of it. */
-  original: string;
+  /** The agent's changes only: the user's own edits are on both sides. */
   hunks: ReviewHunk[];
   /** Someone else changed lines that the agent had changed, so a revert would take that back too. */
   conflict: boolean;
@@ -62,7 +61,12 @@ export class Review {
     if (sameBytes(bytes, current)) return undefined;
     const original = await this.textOf(path, bytes);
     const status = bytes === null ? "added" : current === null ? "deleted" : "modified";
-    return { path, status, original, hunks: reviewHunks(original, await this.textOf(path, current)), conflict: !clean };
+    return { path, status, hunks: reviewHunks(original, await this.textOf(path, current)), conflict: !clean };
+  }
+
+  /** The file as it is now, without the changes that are still open. */
+  original(chat: ReviewedChat, path: string): Promise<string> {
+    return this.textWithout(path, openSteps(chat.events()).get(path));
   }
 
   /** Accepts one hunk, or the whole file. */
@@ -110,9 +114,13 @@ export class Review {
   }
 
   /** The file as an undo would leave it if the agent's earlier text won every conflict. */
-  async undonePreview(events: readonly ChatEvent[], path: string): Promise<string> {
+  undonePreview(events: readonly ChatEvent[], path: string): Promise<string> {
+    return this.textWithout(path, allSteps(events).get(path));
+  }
+
+  private async textWithout(path: string, steps: readonly Step[] = []): Promise<string> {
     const { bytes: current } = await this.files.read(path);
-    return this.textOf(path, (await this.takeBack(path, allSteps(events).get(path) ?? [], current)).bytes);
+    return this.textOf(path, (await this.takeBack(path, steps, current)).bytes);
   }
 
   private stepsOf(chat: ReviewedChat, path: string): Step[] {

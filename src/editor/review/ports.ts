@@ -1,6 +1,10 @@
 import type * as vscode from "vscode";
 import type { FilePorts } from "../../app/files.ts";
+import { editorDocuments } from "./documents.ts";
+import { Problems } from "./problems.ts";
 
-export function filePorts(_context: vscode.ExtensionContext): FilePorts {
-  return {};
+export function filePorts(context: vscode.ExtensionContext): FilePorts {
+  const problems = new Problems();
+  context.subscriptions.push(problems);
+  return { documents: editorDocuments, watchProblems: (path) => problems.watch(path) };
 }

@@ -1,7 +1,7 @@
 import { type AnthropicLanguageModelOptions, createAnthropic } from "@ai-sdk/anthropic";
 import type { Message } from "../../protocol/messages.ts";
 import type { Adapter, Attempt, Endpoint } from "../adapter.ts";
-import { sdkPrompt, sdkSettings, sdkTool, streamReply } from "./sdk.ts";
+import { sdkPrompt, sdkSettings, streamReply } from "./sdk.ts";
 
 const CACHE_MARK = { anthropic: { cacheControl: { type: "ephemeral" } } };
 /** Room for a large file. Older models count the allowance against the context, so their full one is too dear. */
@@ -35,7 +35,7 @@ export function createAdapter(endpoint: Endpoint): Adapter {
       model,
       {
         prompt: sdkPrompt(attempt, attempt.refusedFields.has("cache_control") ? undefined : CACHE_MARK),
-        tools: attempt.tools.map(sdkTool),
+        tools: attempt.tools.map(({ parameters, ...tool }) => ({ type: "function", ...tool, inputSchema: parameters })),
         maxOutputTokens: Math.min(allowance, Math.floor(attempt.contextWindow / 4)),
         providerOptions: { anthropic: thinking(endpoint.model, attempt) },
       },

@@ -1,6 +1,7 @@
 import { createGoogleGenerativeAI, type GoogleLanguageModelOptions } from "@ai-sdk/google";
 import type { Adapter, Attempt, Endpoint } from "../adapter.ts";
-import { sdkPrompt, sdkSettings, sdkTool, streamReply } from "./sdk.ts";
+import type { Send } from "../http.ts";
+import { sdkPrompt, sdkSettings, streamReply } from "./sdk.ts";
 
 const BUDGETS = { off: 0, low: 2048, medium: 8192, high: 16_384, max: 24_576 };
 
@@ -17,15 +18,16 @@ function thinking(model: string, level: Attempt["reasoning"]): GoogleLanguageMod
 }
 
 export function createAdapter(endpoint: Endpoint): Adapter {
-  const model = createGoogleGenerativeAI(sdkSettings(endpoint)).languageModel(endpoint.model);
-  return (attempt) =>
-    streamReply(
-      model,
-      {
-        prompt: sdkPrompt(attempt),
-        tools: attempt.tools.map(sdkTool),
-        providerOptions: { google: { thinkingConfig: thinking(endpoint.model, attempt.reasoning) } },
-      },
-      attempt,
-    );
+  return (attempt) => {
+    // The SDK would convert each schema to Gemini's older, narrower dialect, and fail on some. This field takes them whole.
+    const functionDeclarations = attempt.tools.map(({ parameters, ...tool }) => ({
+      ...tool,
+      parametersJsonSchema: parameters,
+    }));
+    const tools = functionDeclarations.length > 0 ? `"tools":${JSON.stringify([{ functionDeclarations }])},` : "";
+    const send: Send = (request) => endpoint.send({ ...request, body: `{${tools}${request.body?.slice(1)}` });
+    const model = createGoogleGenerativeAI(sdkSettings({ ...endpoint, send })).languageModel(endpoint.model);
+    const google = { thinkingConfig: thinking(endpoint.model, attempt.reasoning) };
+    return streamReply(model, { prompt: sdkPrompt(attempt), providerOptions: { google } }, attempt);
+  };
 }

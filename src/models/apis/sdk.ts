@@ -4,14 +4,13 @@ import {
   JSONParseError,
   type LanguageModelV3,
   type LanguageModelV3CallOptions,
-  type LanguageModelV3FunctionTool,
   type LanguageModelV3Message,
   type LanguageModelV3StreamPart,
   type LanguageModelV3ToolResultOutput,
   type LanguageModelV3Usage,
   type SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
-import type { Message, ProviderMetadata, ReplyPart, ToolSpec, Usage } from "../../protocol/messages.ts";
+import type { Message, ProviderMetadata, ReplyPart, Usage } from "../../protocol/messages.ts";
 import { type Attempt, byIdentity, type Endpoint, parseJson } from "../adapter.ts";
 import { cutOff, failureOf, ProviderFailure } from "../failure.ts";
 import type { Reply } from "../model.ts";
@@ -56,10 +55,6 @@ const sdkMessage = byIdentity((message: Message): LanguageModelV3Message => {
   });
   return { role: "assistant", content };
 });
-
-export function sdkTool({ name, description, parameters }: ToolSpec): LanguageModelV3FunctionTool {
-  return { type: "function", name, description, inputSchema: parameters };
-}
 
 /** `mark` goes on the system prompt and on each message that ends a prefix worth caching. */
 export function sdkPrompt(attempt: Attempt, mark?: SharedV3ProviderOptions): LanguageModelV3Message[] {

@@ -1,0 +1,165 @@
+import * as vscode from "vscode";
+import type { App } from "../../app/app.ts";
+import { EDITOR_PROVIDER, type ListedModel, splitModelId } from "../../app/models.ts";
+import { messageOf } from "../../base/errors.ts";
+import { REASONING_LEVELS, type Reasoning } from "../../protocol/messages.ts";
+import { modelSetting, reasoningSetting } from "../../protocol/settings.ts";
+import { plainLabel } from "../notify.ts";
+
+export type Choice = { model: string } | { action: "set-up" | "reasoning" };
+type Item = vscode.QuickPickItem & { choice?: Choice };
+
+export interface Source {
+  id: string;
+  name: string;
+  models: Promise<ListedModel[]>;
+  /** Not worth a row when it fails: the user never asked for it. */
+  optional?: boolean;
+}
+
+const separator = (label: string): Item => ({ label, kind: vscode.QuickPickItemKind.Separator });
+const tokens = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 0 });
+
+/** The providers that can be used as they are, each already being asked for its models. */
+export async function usableSources({ models, ports }: App, signal: AbortSignal): Promise<Source[]> {
+  const current = splitModelId(modelSetting(ports.settings)).providerId;
+  const usable = (await models.providers()).filter(
+    ({ id, key, needsKey, builtin }) => key || !needsKey || !builtin || id === current,
+  );
+  const sources = usable.map(({ id, name, builtin, key, models: named }) => ({
+    id,
+    name,
+    optional: builtin && !key && id !== current,
+    models: models.fetchModels(id, { signal }).then(
+      (listed) => [
+        ...named.filter((own) => !listed.some((model) => model.id === own)).map((own) => ({ id: own })),
+        ...listed,
+      ],
+      (error: unknown) => (named.length > 0 ? named.map((own) => ({ id: own })) : Promise.reject(error)),
+    ),
+  }));
+  const editor = { id: EDITOR_PROVIDER, name: "Editor", optional: true, models: models.fetchModels(EDITOR_PROVIDER) };
+  return [...sources, editor].sort((a, b) => Number(b.id === current) - Number(a.id === current));
+}
+
+async function rowsOf(source: Source, current: string): Promise<Item[]> {
+  try {
+    return (await source.models).map(({ id, name, contextWindow }) => {
+      const model = `${source.id}/${id}`;
+      const facts = [
+        name && model,
+        contextWindow && `${tokens.format(contextWindow)} context`,
+        model === current && "current",
+      ];
+      return {
+        label: plainLabel(name ?? id),
+        description: plainLabel(facts.filter(Boolean).join(" · ")),
+        choice: { model },
+      };
+    });
+  } catch (error) {
+    if (source.optional) return [];
+    return [
+      {
+        label: `$(warning) ${plainLabel(source.name)}`,
+        detail: plainLabel(messageOf(error)),
+        choice: { action: "set-up" },
+      },
+    ];
+  }
+}
+
+/** Opens at once and fills as each provider answers. A name that no provider lists can be typed. */
+export function chooseModel(app: App, sources: Source[], withActions: boolean): Promise<Choice | undefined> {
+  const { settings } = app.ports;
+  const picker = vscode.window.createQuickPick<Item>();
+  const [only] = sources.length === 1 ? sources : [];
+  const groups: Item[][] = sources.map(() => []);
+  const actions: Item[] = [
+    separator(""),
+    {
+      label: "$(lightbulb) Reasoning Level…",
+      description: reasoningSetting(settings),
+      choice: { action: "reasoning" },
+    },
+    { label: "$(add) Set Up a Provider…", choice: { action: "set-up" } },
+  ];
+  let open = true;
+  let typedRow = false;
+  const render = (): void => {
+    const rows = groups.flat();
+    const text = picker.value.trim();
+    const model = only && !text.startsWith(`${only.id}/`) ? `${only.id}/${text}` : text;
+    const { providerId, name } = splitModelId(model);
+    const listed = rows.some(({ choice }) => choice && "model" in choice && choice.model === model);
+    typedRow = name !== "" && !listed && sources.some(({ id }) => id === providerId);
+    // The text goes in the detail, which is not matched, so that this row sorts below the listed models.
+    const typed = {
+      label: "$(edit) Use the name as typed",
+      detail: plainLabel(model),
+      alwaysShow: true,
+      choice: { model },
+    };
+    picker.items = [...rows, ...(typedRow ? [typed] : []), ...(withActions ? actions : [])];
+  };
+  Object.assign(picker, {
+    title: only ? `Pick a Model from ${only.name}` : "Pick a Model",
+    placeholder: only ? "Search, or type a model's name" : "Search, or type provider/model",
+    matchOnDescription: true,
+    ignoreFocusOut: only !== undefined,
+    busy: true,
+  });
+  const filling = sources.map(async (source, index) => {
+    const rows = await rowsOf(source, modelSetting(settings));
+    if (!open || rows.length === 0) return;
+    groups[index] = [separator(source.name), ...rows];
+    render();
+  });
+  void Promise.all(filling).then(() => {
+    if (open) picker.busy = false;
+  });
+  return new Promise((resolve) => {
+    picker.onDidChangeValue((value) => (only || typedRow || value.includes("/")) && render());
+    picker.onDidAccept(() => {
+      const [item] = picker.selectedItems;
+      if (!item) return;
+      resolve(item.choice);
+      picker.hide();
+    });
+    picker.onDidHide(() => {
+      open = false;
+      resolve(undefined);
+      picker.dispose();
+    });
+    render();
+    picker.show();
+  });
+}
+
+export async function chooseFromAll(app: App, withActions: boolean): Promise<Choice | undefined> {
+  const closed = new AbortController();
+  return chooseModel(app, await usableSources(app, closed.signal), withActions).finally(() => closed.abort());
+}
+
+/** Only asks: no setting is changed. */
+export async function pickModel(app: App): Promise<string | undefined> {
+  const choice = await chooseFromAll(app, false);
+  return choice && "model" in choice ? choice.model : undefined;
+}
+
+const LEVELS: Record<Reasoning, string> = {
+  default: "The model's own choice",
+  off: "No thinking, or the least that the model allows",
+  low: "Fast and cheap",
+  medium: "For everyday work",
+  high: "For hard problems",
+  max: "The most that the model allows",
+};
+
+export async function pickReasoning(current: Reasoning): Promise<Reasoning | undefined> {
+  const items = REASONING_LEVELS.map((level) => ({
+    label: level,
+    description: level === current ? `${LEVELS[level]} · current` : LEVELS[level],
+  }));
+  return (await vscode.window.showQuickPick(items, { title: "Pick a Reasoning Level" }))?.label;
+}

@@ -1,0 +1,185 @@
+// From nothing to a model that answers: a provider, its key or address, a test of the connection, a model.
+import * as vscode from "vscode";
+import type { App } from "../../app/app.ts";
+import { baseUrlSchema, EDITOR_PROVIDER, type ProviderEntry, type ProviderStatus } from "../../app/models.ts";
+import { codeOf, messageOf } from "../../base/errors.ts";
+import { plainLabel, plainNotification } from "../notify.ts";
+import { chooseModel, type Source } from "./picker.ts";
+
+type Item = vscode.QuickPickItem & { connect(): Promise<Source | undefined> };
+
+const TITLE = "Set Up a Model";
+
+/** Asks for a value until `test` accepts it. What was typed stays in the box, below the reason. */
+function askUntil<T>(
+  options: Pick<vscode.InputBoxOptions, "prompt" | "placeHolder" | "password" | "value"> & { problem?: string },
+  test: (value: string, signal: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const box = vscode.window.createInputBox();
+  const closed = new AbortController();
+  const { prompt, placeHolder: placeholder, password = false, value = "", problem } = options;
+  const validationMessage = problem && plainNotification(problem);
+  Object.assign(box, {
+    title: TITLE,
+    prompt: plainNotification(prompt ?? ""),
+    placeholder,
+    password,
+    value,
+    validationMessage,
+    ignoreFocusOut: true,
+  });
+  return new Promise((resolve) => {
+    box.onDidChangeValue(() => {
+      box.validationMessage = undefined;
+    });
+    box.onDidAccept(async () => {
+      if (box.busy) return;
+      box.busy = true;
+      try {
+        resolve(await test(box.value.trim(), closed.signal));
+        box.hide();
+      } catch (error) {
+        if (!closed.signal.aborted)
+          Object.assign(box, { busy: false, validationMessage: plainNotification(causeOf(error)) });
+      }
+    });
+    box.onDidHide(() => {
+      closed.abort();
+      resolve(undefined);
+      box.dispose();
+    });
+    box.show();
+  });
+}
+
+/** The usual fix for a bad key is this very dialog. */
+const causeOf = (error: unknown): string => messageOf(error).replace(/ Enter a valid key with .*/, "");
+
+function askForKey(app: App, { id, name, baseUrl }: ProviderStatus, problem?: string): Promise<Source | undefined> {
+  const prompt = `The API key for ${name}. It is kept in the editor's secret storage and sent only to ${baseUrl}.`;
+  return askUntil({ prompt, password: true, problem }, async (key, signal) => {
+    const listed = await app.models.fetchModels(id, { key, signal });
+    await app.models.storeKey(id, key);
+    return { id, name, models: Promise.resolve(listed) };
+  });
+}
+
+async function connect(app: App, provider: ProviderStatus): Promise<Source | undefined> {
+  const { id, name } = provider;
+  if (provider.needsKey && !provider.key) return askForKey(app, provider);
+  try {
+    const listed = await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Window, title: plainLabel(`Connecting to ${name}`) },
+      () => app.models.fetchModels(id),
+    );
+    return { id, name, models: Promise.resolve(listed) };
+  } catch (error) {
+    if (codeOf(error) === "auth") return askForKey(app, provider, causeOf(error));
+    if (provider.needsKey && provider.official) throw error;
+    return askForAddress(app, provider, causeOf(error));
+  }
+}
+
+/** For a new server, or for a provider whose server does not answer. Nothing is saved until one does. */
+async function askForAddress(app: App, known?: ProviderStatus, problem?: string): Promise<Source | undefined> {
+  const { models } = app;
+  const prompt = known
+    ? `The address of ${known.name}.`
+    : "The address of a server with OpenAI's Chat Completions API.";
+  const options = { prompt, placeHolder: "http://localhost:8080/v1", value: known?.baseUrl, problem };
+  const found = await askUntil(options, async (typed, signal) => {
+    const baseUrl = typed.includes("://")
+      ? typed
+      : `${/^(localhost|[\d.]+|\[.*\])(:|\/|$)/.test(typed) ? "http" : "https"}://${typed}`;
+    const wrong = baseUrlSchema.safeParse(baseUrl).error?.issues[0]?.message;
+    if (wrong) throw new Error(`Not an address: ${wrong}.`);
+    const entry: ProviderEntry = {
+      ...(known && models.entryOf(known.id)),
+      api: known?.api ?? "openai-compatible",
+      baseUrl,
+    };
+    const id = known?.id ?? (await freeId(app, baseUrl));
+    // A variable's key must not follow the provider to an address that is only being tried.
+    if (baseUrl !== known?.baseUrl) delete entry.apiKeyEnv;
+    const listed = await models.fetchModels(id, { entry, signal }).catch((error: unknown) => {
+      if (codeOf(error) !== "auth") throw error;
+    });
+    await models.saveProvider(id, entry);
+    return { id, listed };
+  });
+  const provider = (await models.providers()).find(({ id }) => id === found?.id);
+  if (!found || !provider) return undefined;
+  return found.listed
+    ? { id: provider.id, name: provider.name, models: Promise.resolve(found.listed) }
+    : askForKey(app, provider);
+}
+
+/** Named after its host: `api.groq.com` gives `groq`. */
+async function freeId({ models }: App, baseUrl: string): Promise<string> {
+  const { hostname } = new URL(baseUrl);
+  const stem = /^(localhost|[\d.]+|\[.*\])$/.test(hostname) ? "local" : (hostname.split(".").at(-2) ?? hostname);
+  const taken = new Set([EDITOR_PROVIDER, ...(await models.providers()).map(({ id }) => id)]);
+  let id = stem;
+  for (let number = 2; taken.has(id); number++) id = `${stem}-${number}`;
+  return id;
+}
+
+function describeKey({ key, needsKey, baseUrl }: ProviderStatus): string {
+  if (key) return key.source === "env" ? `$(check) Key found in ${key.variable}` : `$(check) Stored key ${key.masked}`;
+  return needsKey ? "Needs an API key" : plainLabel(baseUrl);
+}
+
+/** Resolves with the chosen model's id. */
+export async function setUpModel(app: App): Promise<string | undefined> {
+  const providers = (await app.models.providers()).sort((a, b) => Number(Boolean(b.key)) - Number(Boolean(a.key)));
+  const items: Item[] = providers.map((provider) => ({
+    label: plainLabel(provider.name),
+    description: describeKey(provider),
+    connect: () => connect(app, provider),
+  }));
+  const editor = {
+    id: EDITOR_PROVIDER,
+    name: "the Editor",
+    models: app.models.fetchModels(EDITOR_PROVIDER).catch(() => []),
+  };
+  items.push(
+    {
+      label: "Another Server…",
+      description: "llama.cpp, LM Studio, vLLM or any OpenAI-compatible API",
+      connect: () => askForAddress(app),
+    },
+    {
+      label: "The Editor's Models",
+      description: "From GitHub Copilot or another extension",
+      async connect() {
+        if ((await editor.models).length > 0) return editor;
+        throw new Error(
+          "The editor offers no models. Install and sign in to an extension that has some, such as GitHub Copilot.",
+        );
+      },
+    },
+  );
+  const chosen = await vscode.window.showQuickPick(items, {
+    title: TITLE,
+    placeHolder: "Where does the model run?",
+    ignoreFocusOut: true,
+  });
+  const source = await chosen?.connect();
+  const choice = source && (await chooseModel(app, [source], false));
+  return choice && "model" in choice ? choice.model : undefined;
+}
+
+/** Replaces or deletes a stored key. */
+export async function changeKey(app: App): Promise<void> {
+  const items = (await app.models.providers()).map((provider) => ({
+    label: plainLabel(provider.name),
+    description: describeKey(provider),
+    provider,
+  }));
+  const { provider } = (await vscode.window.showQuickPick(items, { title: "Change an API Key" })) ?? {};
+  if (!provider) return;
+  const [replace, remove] = ["Enter a New Key", "Delete the Stored Key"];
+  const action = provider.key?.source === "stored" ? await vscode.window.showQuickPick([replace, remove]) : replace;
+  if (action === replace) await askForKey(app, provider);
+  else if (action === remove) await app.models.clearKey(provider.id);
+}

@@ -1,0 +1,131 @@
+// One session with an MCP server. The only importer of the SDK, and loaded on first use.
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import {
+  type CallToolResult,
+  CallToolResultSchema,
+  ErrorCode,
+  ListToolsResultSchema,
+  McpError,
+  type Tool,
+  ToolListChangedNotificationSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { abortable } from "../../base/async.ts";
+import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import type { ServerConfig } from "./config.ts";
+
+export type { CallToolResult, Tool as RemoteTool };
+
+/** A first start through npx or uvx downloads the server. */
+const START_TIMEOUT_MS = 60_000;
+const MAX_TOOLS = 500;
+const MAX_PAGES = 100;
+const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
+
+export interface ConnectionEvents {
+  onToolsChanged(): void;
+  /** What the program writes to its standard error, and the transport's complaints. */
+  onLog(text: string): void;
+  onClose(): void;
+}
+
+export class Connection {
+  private readonly client = new Client({ name: "outrigger", version: "1" });
+  private readonly transport: StdioClientTransport | StreamableHTTPClientTransport;
+
+  constructor(
+    private readonly config: ServerConfig,
+    events: ConnectionEvents,
+  ) {
+    if ("url" in config) {
+      this.transport = new StreamableHTTPClientTransport(new URL(config.url), {
+        requestInit: { headers: config.headers },
+      });
+    } else {
+      // The SDK passes on only HOME, PATH and the like, so a server sees no provider key.
+      this.transport = new StdioClientTransport({ ...config, stderr: "pipe", maxBufferSize: MAX_MESSAGE_BYTES });
+      this.transport.stderr?.on("data", (chunk: Buffer) => events.onLog(chunk.toString()));
+    }
+    this.client.onclose = events.onClose;
+    this.client.onerror = (error) => events.onLog(`${error.message}\n`);
+    this.client.setNotificationHandler(ToolListChangedNotificationSchema, events.onToolsChanged);
+  }
+
+  open(): Promise<void> {
+    return this.explained(this.client.connect(this.transport, { timeout: START_TIMEOUT_MS }));
+  }
+
+  async listTools(): Promise<Tool[]> {
+    const tools: Tool[] = [];
+    if (!this.client.getServerCapabilities()?.tools) return tools;
+    let cursor: string | undefined;
+    for (let page = 0; page < MAX_PAGES && tools.length <= MAX_TOOLS; page++) {
+      // Plain requests: the SDK's helpers compile every output schema, and fail the whole list for one that is wrong.
+      const result = await this.explained(
+        this.client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema),
+      );
+      tools.push(...result.tools.filter((tool) => tool.execution?.taskSupport !== "required"));
+      cursor = result.nextCursor;
+      if (!cursor && tools.length <= MAX_TOOLS) return tools;
+    }
+    throw new OutriggerError("too-large", `It lists more than ${MAX_TOOLS} tools. Have it offer fewer.`);
+  }
+
+  call(
+    name: string,
+    args: Record<string, unknown>,
+    signal: AbortSignal,
+    onProgress: (text: string) => void,
+  ): Promise<CallToolResult> {
+    return this.explained(
+      this.client.request({ method: "tools/call", params: { name, arguments: args } }, CallToolResultSchema, {
+        // The SDK never removes its listener, and would cancel finished calls on a later Stop.
+        signal: AbortSignal.any([signal]),
+        timeout: this.config.timeoutSec * 1000,
+        resetTimeoutOnProgress: true,
+        onprogress: ({ progress, total, message }) =>
+          onProgress(message ?? (total ? `${progress} of ${total}` : `${progress}`)),
+      }),
+    );
+  }
+
+  async close(): Promise<void> {
+    if (this.transport instanceof StreamableHTTPClientTransport) {
+      await abortable(this.transport.terminateSession(), AbortSignal.timeout(1000)).catch(() => {});
+    }
+    await this.client.close();
+  }
+
+  /** Code `mcp-expired` means that the server has not acted on the request, and `mcp-down` that it is out of reach. */
+  private explained<T>(work: Promise<T>): Promise<T> {
+    return work.catch((error: unknown) => {
+      const { config } = this;
+      const down = (message: string): OutriggerError => new OutriggerError("mcp-down", message);
+      if (error instanceof McpError) throw error.code === ErrorCode.ConnectionClosed ? down("It has stopped.") : error;
+      if ("command" in config) {
+        if (codeOf(error) !== "ENOENT") throw error;
+        throw down(
+          `"${config.command}" was not found, or ${config.cwd} is missing. Install it or give its full path; arguments go in "args".`,
+        );
+      }
+      if (!(error instanceof StreamableHTTPError)) {
+        const cause = (error as Error).cause;
+        throw cause
+          ? down(`${new URL(config.url).origin} cannot be reached: ${codeOf(cause) ?? messageOf(cause)}.`)
+          : error;
+      }
+      if (error.code === 401 || error.code === 403) {
+        throw down(
+          `It refused access (HTTP ${error.code}). Give it a token in "headers"; signing in by OAuth is not supported.`,
+        );
+      }
+      const lost = error.code === 404 || (error.code === 400 && /session/i.test(error.message));
+      throw new OutriggerError(
+        lost ? "mcp-expired" : "mcp-failed",
+        `HTTP ${error.code}: ${oneLine(error.message, 300)}`,
+      );
+    });
+  }
+}
