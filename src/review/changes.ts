@@ -1,8 +1,6 @@
 // What a chat did to each file, folded from its log.
 import type { ChatEvent } from "../protocol/events.ts";
 
-export type Reviewed = { type: "file-review"; reviewed?: string | null };
-
 /** The agent turned one content into another. Both are names in the snapshot store; `null` is no file. */
 export interface Step {
   before: string | null;
@@ -33,7 +31,7 @@ export function openSteps(events: readonly ChatEvent[]): StepsByPath {
     if (event.type === "file-change") add(byPath, event.path, event);
     else if (event.type === "file-review" && event.settled) byPath.delete(event.path);
     else if (event.type === "file-review")
-      byPath.set(event.path, [{ before: event.baseline, after: (event as Reviewed).reviewed ?? null }]);
+      byPath.set(event.path, [{ before: event.baseline, after: event.reviewed ?? null }]);
   }
   return byPath;
 }

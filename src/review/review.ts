@@ -134,7 +134,7 @@ export class Review {
     current: Buffer | null,
   ): Promise<void> {
     const [baseline, reviewed] = [await this.snapshots.put(original), await this.snapshots.put(current)];
-    chat.record({ type: "file-review", path, baseline, ...{ reviewed }, settled: baseline === reviewed });
+    chat.record({ type: "file-review", path, baseline, reviewed, settled: baseline === reviewed });
   }
 
   private async textOf(path: string, bytes: Buffer | null): Promise<string> {

@@ -1,8 +1,8 @@
 import type * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
+import { type ModelChoice, modelChoice } from "../../app/model-choice.ts";
 import { REASONING_LEVELS } from "../../protocol/messages.ts";
-import { reasoningSetting } from "../../protocol/settings.ts";
 import { validate } from "../../protocol/validate.ts";
 import type { Feature } from "../feature.ts";
 import { chooseFromAll, pickReasoning } from "./picker.ts";
@@ -10,34 +10,44 @@ import { changeKey, setUpModel } from "./set-up.ts";
 
 export { pickModel } from "./picker.ts";
 
-export function modelFeature(app: App, _context: vscode.ExtensionContext): Feature {
-  const { settings } = app.ports;
+const where = z.object({ sessionId: z.string().optional() }).default({});
 
-  async function use(model: string | undefined): Promise<{ model: string } | undefined> {
+export function modelFeature(app: App, _context: vscode.ExtensionContext): Feature {
+  /** Each command takes `(value?, {sessionId?}?)` or `({sessionId?})`, and asks when it has no value. */
+  async function parse(args: unknown[]): Promise<{ value: unknown; choice: ModelChoice }> {
+    const [value, options] = typeof args[0] === "object" ? [undefined, args[0]] : args;
+    const { sessionId } = validate(where, options ?? undefined, "Expected {sessionId}");
+    return { value, choice: await modelChoice(app, sessionId) };
+  }
+
+  async function useModel(choice: ModelChoice, model: string | undefined): Promise<{ model: string } | undefined> {
     if (model === undefined) return undefined;
-    await app.models.resolve(model);
-    await settings.update("model", model);
+    await choice.setModel(model);
     return { model };
   }
 
-  async function setReasoning(given?: unknown): Promise<{ reasoning: string } | undefined> {
+  async function useReasoning(choice: ModelChoice, given?: unknown): Promise<{ reasoning: string } | undefined> {
     const asked = validate(z.enum(REASONING_LEVELS).optional(), given, "Wrong reasoning level");
-    const reasoning = asked ?? (await pickReasoning(reasoningSetting(settings)));
+    const reasoning = asked ?? (await pickReasoning(choice.reasoning));
     if (!reasoning) return undefined;
-    await settings.update("reasoning", reasoning);
+    await choice.setReasoning(reasoning);
     return { reasoning };
   }
 
   return {
     commands: {
-      "outrigger.model.setUp": async () => use(await setUpModel(app)),
-      async "outrigger.model.pick"(given) {
-        const model = validate(z.string().optional(), given, "Expected a model's id");
-        const choice = model === undefined ? await chooseFromAll(app, true) : { model };
-        if (!choice || "model" in choice) return use(choice?.model);
-        return choice.action === "reasoning" ? setReasoning() : use(await setUpModel(app));
+      "outrigger.model.setUp": async (...args) => useModel((await parse(args)).choice, await setUpModel(app)),
+      async "outrigger.model.pick"(...args) {
+        const { value, choice } = await parse(args);
+        const model = validate(z.string().optional(), value, "Expected a model's id");
+        const picked = model === undefined ? await chooseFromAll(app, choice) : { model };
+        if (!picked || "model" in picked) return useModel(choice, picked?.model);
+        return picked.action === "reasoning" ? useReasoning(choice) : useModel(choice, await setUpModel(app));
       },
-      "outrigger.model.pickReasoning": setReasoning,
+      async "outrigger.model.pickReasoning"(...args) {
+        const { value, choice } = await parse(args);
+        return useReasoning(choice, value);
+      },
       "outrigger.model.changeKey": () => changeKey(app),
     },
   };

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
+import type { ModelChoice } from "../../app/model-choice.ts";
 import { EDITOR_PROVIDER, type ListedModel, splitModelId } from "../../app/models.ts";
 import { messageOf } from "../../base/errors.ts";
 import { REASONING_LEVELS, type Reasoning } from "../../protocol/messages.ts";
-import { modelSetting, reasoningSetting } from "../../protocol/settings.ts";
 import { plainLabel } from "../notify.ts";
 
 export type Choice = { model: string } | { action: "set-up" | "reasoning" };
@@ -21,8 +21,8 @@ const separator = (label: string): Item => ({ label, kind: vscode.QuickPickItemK
 const tokens = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 0 });
 
 /** The providers that can be used as they are, each already being asked for its models. */
-export async function usableSources({ models, ports }: App, signal: AbortSignal): Promise<Source[]> {
-  const current = splitModelId(modelSetting(ports.settings)).providerId;
+async function usableSources({ models }: App, model: string, signal: AbortSignal): Promise<Source[]> {
+  const current = splitModelId(model).providerId;
   const usable = (await models.providers()).filter(
     ({ id, key, needsKey, builtin }) => key || !needsKey || !builtin || id === current,
   );
@@ -42,7 +42,7 @@ export async function usableSources({ models, ports }: App, signal: AbortSignal)
   return [...sources, editor].sort((a, b) => Number(b.id === current) - Number(a.id === current));
 }
 
-async function rowsOf(source: Source, current: string): Promise<Item[]> {
+async function rowsOf(source: Source, current: string | undefined): Promise<Item[]> {
   try {
     return (await source.models).map(({ id, name, contextWindow }) => {
       const model = `${source.id}/${id}`;
@@ -70,8 +70,7 @@ async function rowsOf(source: Source, current: string): Promise<Item[]> {
 }
 
 /** Opens at once and fills as each provider answers. A name that no provider lists can be typed. */
-export function chooseModel(app: App, sources: Source[], withActions: boolean): Promise<Choice | undefined> {
-  const { settings } = app.ports;
+export function chooseModel(sources: Source[], current?: ModelChoice): Promise<Choice | undefined> {
   const picker = vscode.window.createQuickPick<Item>();
   const [only] = sources.length === 1 ? sources : [];
   const groups: Item[][] = sources.map(() => []);
@@ -79,7 +78,7 @@ export function chooseModel(app: App, sources: Source[], withActions: boolean): 
     separator(""),
     {
       label: "$(lightbulb) Reasoning Level…",
-      description: reasoningSetting(settings),
+      description: current?.reasoning,
       choice: { action: "reasoning" },
     },
     { label: "$(add) Set Up a Provider…", choice: { action: "set-up" } },
@@ -100,7 +99,7 @@ export function chooseModel(app: App, sources: Source[], withActions: boolean): 
       alwaysShow: true,
       choice: { model },
     };
-    picker.items = [...rows, ...(typedRow ? [typed] : []), ...(withActions ? actions : [])];
+    picker.items = [...rows, ...(typedRow ? [typed] : []), ...(current ? actions : [])];
   };
   Object.assign(picker, {
     title: only ? `Pick a Model from ${only.name}` : "Pick a Model",
@@ -110,7 +109,7 @@ export function chooseModel(app: App, sources: Source[], withActions: boolean): 
     busy: true,
   });
   const filling = sources.map(async (source, index) => {
-    const rows = await rowsOf(source, modelSetting(settings));
+    const rows = await rowsOf(source, current?.model);
     if (!open || rows.length === 0) return;
     groups[index] = [separator(source.name), ...rows];
     render();
@@ -136,14 +135,16 @@ export function chooseModel(app: App, sources: Source[], withActions: boolean): 
   });
 }
 
-export async function chooseFromAll(app: App, withActions: boolean): Promise<Choice | undefined> {
+/** With `current` it marks that model, and offers the reasoning level and the set-up too. */
+export async function chooseFromAll(app: App, current?: ModelChoice): Promise<Choice | undefined> {
   const closed = new AbortController();
-  return chooseModel(app, await usableSources(app, closed.signal), withActions).finally(() => closed.abort());
+  const sources = await usableSources(app, current?.model ?? "", closed.signal);
+  return chooseModel(sources, current).finally(() => closed.abort());
 }
 
 /** Only asks: no setting is changed. */
 export async function pickModel(app: App): Promise<string | undefined> {
-  const choice = await chooseFromAll(app, false);
+  const choice = await chooseFromAll(app);
   return choice && "model" in choice ? choice.model : undefined;
 }
 

@@ -165,7 +165,7 @@ export async function setUpModel(app: App): Promise<string | undefined> {
     ignoreFocusOut: true,
   });
   const source = await chosen?.connect();
-  const choice = source && (await chooseModel(app, [source], false));
+  const choice = source && (await chooseModel([source]));
   return choice && "model" in choice ? choice.model : undefined;
 }
 
