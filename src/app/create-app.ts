@@ -44,7 +44,7 @@ export function createApp(ports: Ports): App {
     chats,
     boundary: environment.boundary,
     sandbox: lazy(async () => {
-      const status = await probeSandbox(ports.env);
+      const status = await probeSandbox(ports.env, ports.workspace.folders());
       const meanwhile = "Until then each command asks first, and a plugin runs only if you trust it.";
       if (status.kind === "none") ports.notify("warning", `There is no sandbox: ${status.problem} ${meanwhile}`);
       return status;

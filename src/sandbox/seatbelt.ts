@@ -1,0 +1,66 @@
+// A command's profile on macOS. Of the rules that match, the last one decides.
+import { dirname } from "node:path";
+import { isInside } from "../disk/paths.ts";
+import type { CommandRequest } from "./command-request.ts";
+import { protectedPaths } from "./protected-paths.ts";
+
+const lookUp = (...services: string[]): string =>
+  `(allow mach-lookup ${services.map((name) => `(global-name "com.apple.${name}")`).join(" ")})`;
+
+const BASE = [
+  "(version 1)",
+  "(deny default)",
+  "(allow process-exec process-fork)",
+  "(allow signal process-info* (target same-sandbox))",
+  "(allow sysctl-read ipc-posix-sem ipc-posix-shm user-preference-read pseudo-tty)",
+  '(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))',
+  lookUp("system.opendirectoryd.libinfo", "system.opendirectoryd.membership", "bsd.dirhelper", "system.logger", "logd"),
+  lookUp("system.notification_center", "PowerManagement.control", "FSEvents"),
+  "(allow file-read*)",
+  '(allow file-write* file-ioctl (literal "/dev/null" "/dev/zero" "/dev/tty" "/dev/ptmx" "/dev/dtracehelper") (subpath "/dev/fd"))',
+  // Terminals that it opens itself. Of the others it may only control the one that it was given.
+  '(allow file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))',
+  '(deny file-read-data (require-all (regex #"^/dev/ttys[0-9]+$") (require-not (extension "com.apple.sandbox.pty"))))',
+  '(allow file-ioctl (regex #"^/dev/ttys[0-9]+$"))',
+  "(allow system-socket (socket-domain AF_UNIX))",
+  '(allow network-bind network-inbound (local ip "localhost:*"))',
+];
+
+const NETWORK = [
+  "(allow system-socket)",
+  "(allow network-bind network-inbound (local ip))",
+  '(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))',
+  lookUp("dnssd.service", "SystemConfiguration.DNSConfiguration", "SystemConfiguration.configd", "networkd"),
+  lookUp("trustd", "trustd.agent", "ocspd"),
+];
+
+/** Paths go in as parameters, so that no character in one can change the profile. */
+export function seatbeltOptions({ grant, tempDir, expose = [], ports = [] }: CommandRequest): string[] {
+  const parameters: string[] = [];
+  const parameter = (path: string): string => `(param "P${parameters.push(path) - 1}")`;
+  const below = (path: string): string => `(subpath ${parameter(path)})`;
+  const writable = grant.access === "read-only" ? [] : grant.roots;
+  const guarded = writable.flatMap(protectedPaths).map(({ path }) => path);
+  const write = "allow file-read* file-write* network-bind network-outbound";
+  const places = [
+    ...grant.hidden.map((path) => ({ path, rule: "deny file-read-data file-read-xattr file-write* network-outbound" })),
+    ...grant.roots.map((path) => ({ path, rule: writable.length > 0 ? write : "allow file-read*" })),
+    ...expose.map((path) => ({ path, rule: "allow file-read* network-outbound" })),
+    { path: tempDir, rule: write },
+  ].sort((a, b) => a.path.length - b.path.length);
+
+  // Rules go by path, so renaming a folder above a guarded one would lift the guard.
+  const pinned = new Set<string>();
+  for (const path of [...guarded, ...grant.hidden]) {
+    for (let up = dirname(path); up !== "/" && writable.some((root) => isInside(root, up)); up = dirname(up))
+      pinned.add(up);
+  }
+  const profile = [
+    ...BASE,
+    ...(grant.network ? NETWORK : ports.map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`)),
+    ...places.map(({ path, rule }) => `(${rule} ${below(path)})`),
+    ...guarded.map((path) => `(deny file-write* ${below(path)})`),
+    ...[...pinned].map((path) => `(deny file-write-unlink (literal ${parameter(path)}))`),
+  ];
+  return [...parameters.flatMap((path, index) => ["-D", `P${index}=${path}`]), "-p", profile.join("\n")];
+}
