@@ -57,7 +57,7 @@ function refuse(reason: string): never {
 }
 
 function assessCommand(need: Need & { kind: "command" }, access: Access, environment: GateEnvironment): Assessment {
-  const verdict = judgeCommand(need.command, shellRulesSetting(environment.settings));
+  const verdict = judgeCommand(need.command, shellRulesSetting(environment.settings), need.cwd);
   if (verdict.decision === "deny") refuse(verdict.reason ?? "A rule denies this command.");
   const wanted = need.access ?? access;
   const beyond = exceeds(wanted, access);
@@ -77,7 +77,7 @@ function assessCommand(need: Need & { kind: "command" }, access: Access, environ
     beyond,
     reasons: [...always, ...byRule].filter((reason) => typeof reason === "string" && reason !== "") as string[],
     // A rule is offered only when it would have spared this question.
-    rule: always.some(Boolean) ? undefined : verdict.rule,
+    rule: beyond || !environment.trusted() ? undefined : verdict.rule,
   };
 }
 
