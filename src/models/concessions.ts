@@ -12,10 +12,12 @@ const OPTIONAL_FIELDS = [
   "cache_control",
   "reasoning_content",
   "reasoning_details",
+  "reasoning.summary",
+  "eager_input_streaming",
 ];
 const STALE_SIGNATURE = /signature|encrypted[_ ]content|thinking.{0,80}(block|bound|prefix|modified)/i;
 const NO_IMAGES = /image|vision|multi-?modal/i;
-const NO_REASONING = /reasoning[_. ]?(effort|summary)|effort|thinking|\bthink\b/i;
+const NO_REASONING = /effort|thinking|\bthink\b|["']reasoning["']/i;
 const ALTERNATE = /roles must alternate|unexpected role 'user' after|successive user/i;
 const TOOL_BY_INDEX = /function_?declarations\[(\d+)\]|\btools(?:\.(\d+)\.|\[(\d+)\]\.(?!function_?declarations))/i;
 const TOOL_BY_NAME = /schema for (?:function|tool) ['"]([\w-]+)/i;
@@ -52,11 +54,12 @@ export class Concessions {
     const hasImages = request.messages.some((message) => message.role !== "assistant" && message.images?.length);
     const level = request.reasoning;
     const tools = toolsBlamed(failure, this.tools(request));
-    if (tools.length > 0) {
+    // Fields first: an error about a field that every tool has names the first tool.
+    if (fields.length > 0) {
+      for (const field of fields) this.refusedFields.add(field);
+    } else if (tools.length > 0) {
       for (const name of tools) this.refusedTools.add(name);
       sink.warn(`${rules.modelId} cannot take these tools, so it works without them: ${tools.join(", ")}.`);
-    } else if (fields.length > 0) {
-      for (const field of fields) this.refusedFields.add(field);
     } else if (signed.length > 0) {
       for (const part of signed) rules.stale.add(part);
     } else if (!rules.alternate && ALTERNATE.test(body)) {

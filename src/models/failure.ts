@@ -60,9 +60,12 @@ export function failureOf(body: string, status?: number, headers: IncomingHttpHe
   const failure = (code: FailureCode, transient = false): ProviderFailure =>
     new ProviderFailure(code, words, { status, transient, body, retryAfterMs: retryAfterMs(headers, body) });
   if (status === 402 || QUOTA.test(body)) return failure("quota");
-  if (status === 429) return failure("rate-limit", true);
+  // A request above the allowance of a whole minute passes only when it is shorter.
+  if (status === 429) return /^request too large/i.test(words) ? failure("overflow") : failure("rate-limit", true);
   if (status === 413 || OVERFLOW.test(body)) return failure("overflow");
   if (status === 401 || status === 403 || BAD_KEY.test(body)) return failure("auth");
+  const advice = headers["x-should-retry"];
+  if (advice) return failure("provider", advice === "true");
   if (status !== undefined) return failure("provider", status === 408 || status === 409 || status >= 500);
   return RATE_LIMIT.test(body) ? failure("rate-limit", true) : failure("provider", !BAD_REQUEST.test(body));
 }

@@ -30,18 +30,29 @@ export type Send = (request: HttpRequest) => Promise<HttpResponse>;
 /** `silenceMs` is how long the server may send nothing, before the headers or after. */
 export function createSend(silenceMs: () => number): Send {
   return async (request) => {
+    const { url, body: payload, signal } = request;
+    signal?.throwIfAborted();
     const limitMs = silenceMs();
     let inFlight: { destroy(error: Error): void } | undefined;
     const watchdog = setTimeout(() => {
       const words = `it sent nothing for ${limitMs / 1000} s`;
       inFlight?.destroy(new ProviderFailure("timeout", words, { transient: true }));
     }, limitMs).unref();
+    // Not the `signal` option: on a response that has just ended, that fails a socket which nobody listens to.
+    const stop = (): void => inFlight?.destroy(new Error(messageOf(signal?.reason)));
+    signal?.addEventListener("abort", stop);
+    const release = (): void => {
+      clearTimeout(watchdog);
+      signal?.removeEventListener("abort", stop);
+    };
 
     const open = (): Promise<IncomingMessage> =>
       new Promise((resolve, reject) => {
-        const { url, body, signal } = request;
-        const headers = { ...(body === undefined ? {} : { "content-type": "application/json" }), ...request.headers };
-        const options = { method: body === undefined ? "GET" : "POST", headers, signal };
+        const headers = {
+          ...(payload === undefined ? {} : { "content-type": "application/json" }),
+          ...request.headers,
+        };
+        const options = { method: payload === undefined ? "GET" : "POST", headers };
         let answered = false;
         const outgoing = (url.startsWith("https:") ? https : http).request(url, options, (incoming) => {
           answered = true;
@@ -53,16 +64,16 @@ export function createSend(silenceMs: () => number): Send {
           if (!answered && outgoing.reusedSocket && codeOf(error) === "ECONNRESET") resolve(open());
           else reject(error);
         });
-        outgoing.end(body);
+        outgoing.end(payload);
       });
 
     const incoming = await open().catch((error: unknown) => {
-      clearTimeout(watchdog);
+      release();
       throw networkFailure("unreachable", error);
     });
     inFlight = incoming;
     watchdog.refresh();
-    incoming.once("close", () => clearTimeout(watchdog));
+    incoming.once("close", release);
 
     const body = chunksOf(incoming, () => watchdog.refresh());
     const { statusCode: status = 0, headers } = incoming;

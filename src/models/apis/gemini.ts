@@ -3,11 +3,12 @@ import type { Adapter, Attempt, Endpoint } from "../adapter.ts";
 import type { Send } from "../http.ts";
 import { sdkPrompt, sdkSettings, streamReply } from "./sdk.ts";
 
+const THINKS = /gemini-(2\.5|[3-9])/;
 const BUDGETS = { off: 0, low: 2048, medium: 8192, high: 16_384, max: 24_576 };
 
 /** Version 2 takes a budget and later ones a level. Pro models cannot stop thinking. */
 function thinking(model: string, level: Attempt["reasoning"]): GoogleLanguageModelOptions["thinkingConfig"] {
-  if (level === "default") return undefined;
+  if (level === "default") return THINKS.test(model) ? { includeThoughts: true } : undefined;
   const pro = model.includes("pro");
   const includeThoughts = level !== "off";
   if (model.includes("gemini-2")) return { includeThoughts, thinkingBudget: Math.max(BUDGETS[level], pro ? 128 : 0) };

@@ -79,12 +79,14 @@ function replyOf(response: Fields, streamed: Fields[]): Reply {
 export function createAdapter({ model, baseUrl, key, send }: Endpoint): Adapter {
   return async ({ system, messages, tools, reasoning, cacheKey, refusedFields, sink, signal }) => {
     const effort = effortOf(model, reasoning);
+    // Only verified organizations get summaries.
+    const summarize = REASONS.test(model) && reasoning !== "off" && !refusedFields.has("reasoning.summary");
     const body = JSON.stringify({
       model,
       stream: true,
       store: false,
       include: REASONS.test(model) ? ["reasoning.encrypted_content"] : undefined,
-      reasoning: effort && { effort, summary: reasoning === "off" ? undefined : "auto" },
+      reasoning: effort || summarize ? { effort, summary: summarize ? "auto" : undefined } : undefined,
       prompt_cache_key: refusedFields.has("prompt_cache_key") ? undefined : cacheKey.slice(0, MAX_CACHE_KEY_LENGTH),
       instructions: system || undefined,
       // This API is strict unless told otherwise, and would then make every optional argument required.

@@ -1,4 +1,5 @@
 // Between our messages and the AI SDK's providers, which know each hosted API's wire format.
+import { ReadableStream } from "node:stream/web";
 import {
   InvalidResponseDataError,
   JSONParseError,
@@ -27,7 +28,9 @@ export function sdkSettings({ baseUrl, key, send }: Endpoint): {
     async fetch(url, init) {
       const headers = Object.fromEntries(new Headers(init?.headers));
       const { body } = await send({ url: `${url}`, headers, body: `${init?.body}`, signal: init?.signal ?? undefined });
-      return new Response(body, { headers: { "content-type": "text/event-stream" } });
+      // Given the iterable itself, Node 20's `Response` throws out of band when it is cancelled.
+      const stream = ReadableStream.from(body) as globalThis.ReadableStream;
+      return new Response(stream, { headers: { "content-type": "text/event-stream" } });
     },
   };
 }
@@ -137,7 +140,9 @@ async function collect(stream: AsyncIterable<LanguageModelV3StreamPart>, sink: A
   }
   const { unified = "other", raw } = finish?.finishReason ?? {};
   if (!finish || (unified === "other" && raw === undefined)) throw cutOff();
-  if (unified === "error") throw new ProviderFailure("cut-off", `it ended with "${raw}"`, { transient: true });
+  // Gemini's reasons are in capitals, and all that the SDK does not know are failures. Other servers' are synonyms.
+  const failed = unified === "error" || (unified === "other" && raw === raw?.toUpperCase());
+  if (failed) throw new ProviderFailure("cut-off", `it ended with "${raw}"`, { transient: true });
   const end = unified === "length" ? "length" : unified === "content-filter" ? "filtered" : "complete";
   return {
     parts: parts.filter((part) => part.type === "tool-call" || part.text || part.metadata),

@@ -34,6 +34,8 @@ export interface ConnectionEvents {
 export class Connection {
   private readonly client = new Client({ name: "outrigger", version: "1" });
   private readonly transport: StdioClientTransport | StreamableHTTPClientTransport;
+  private calls = 0;
+  private pinging = false;
 
   constructor(
     private readonly config: ServerConfig,
@@ -49,7 +51,10 @@ export class Connection {
       this.transport.stderr?.on("data", (chunk: Buffer) => events.onLog(chunk.toString()));
     }
     this.client.onclose = events.onClose;
-    this.client.onerror = (error) => events.onLog(`${error.message}\n`);
+    this.client.onerror = (error) => {
+      events.onLog(`${error.message}\n`);
+      if ("url" in config && this.calls > 0) void this.closeIfGone();
+    };
     this.client.setNotificationHandler(ToolListChangedNotificationSchema, events.onToolsChanged);
   }
 
@@ -79,6 +84,7 @@ export class Connection {
     signal: AbortSignal,
     onProgress: (text: string) => void,
   ): Promise<CallToolResult> {
+    this.calls++;
     return this.explained(
       this.client.request({ method: "tools/call", params: { name, arguments: args } }, CallToolResultSchema, {
         // The SDK never removes its listener, and would cancel finished calls on a later Stop.
@@ -88,7 +94,7 @@ export class Connection {
         onprogress: ({ progress, total, message }) =>
           onProgress(message ?? (total ? `${progress} of ${total}` : `${progress}`)),
       }),
-    );
+    ).finally(() => this.calls--);
   }
 
   async close(): Promise<void> {
@@ -96,6 +102,14 @@ export class Connection {
       await abortable(this.transport.terminateSession(), AbortSignal.timeout(1000)).catch(() => {});
     }
     await this.client.close();
+  }
+
+  /** When a call's stream breaks, the SDK lets the call wait out its whole timeout. */
+  private async closeIfGone(): Promise<void> {
+    if (this.pinging) return;
+    this.pinging = true;
+    await this.client.ping().catch((error: unknown) => (error instanceof McpError ? undefined : this.client.close()));
+    this.pinging = false;
   }
 
   /** Code `mcp-expired` means that the server has not acted on the request, and `mcp-down` that it is out of reach. */
