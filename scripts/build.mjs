@@ -5,6 +5,7 @@ import { build } from "esbuild";
 import { copyNativeBinaries } from "./lib/native.mjs";
 import { writeNotices } from "./lib/notices.mjs";
 import { root } from "./lib/run.mjs";
+import { webviewBundle } from "./lib/webview-bundle.mjs";
 
 const dist = join(root, "dist");
 const common = { absWorkingDir: root, bundle: true, minify: true, metafile: true, logLevel: "warning" };
@@ -49,14 +50,7 @@ const bundles = [
     external: ["@lydell/node-pty"],
   },
   ...(await import("./lib/plugin-bundles.mjs")).pluginBundles(node, dist),
-  {
-    ...common,
-    entryPoints: { view: "src/webview/main.tsx" },
-    outdir: join(dist, "webview"),
-    target: "chrome130",
-    loader: { ".ttf": "file" },
-    assetNames: "[name]",
-  },
+  { ...common, ...webviewBundle, outdir: join(dist, "webview") },
 ].filter(({ entryPoints }) => Object.values(entryPoints).every((path) => existsSync(join(root, path))));
 
 rmSync(dist, { recursive: true, force: true });

@@ -8,11 +8,13 @@ import { oneLine } from "../base/text.ts";
 import type { FeedSource } from "../bridge/feed.ts";
 import type { Activity, ChatStatus } from "../protocol/feed.ts";
 import { FINDING_HEADING } from "../protocol/view-constants.ts";
+import { openSteps } from "../review/changes.ts";
 import type { SideChat } from "../side-chat/side-chat.ts";
 import type { SideChats } from "../side-chat/side-chats.ts";
 import type { Ports } from "./ports.ts";
 
 const QUEUE_PREVIEW_CHARS = 200;
+const FILE_EVENTS = new Set(["file-change", "file-review", "rewind"]);
 
 export interface ChatParts {
   ports: Ports;
@@ -33,6 +35,22 @@ function queueOf({ state }: Chat): ChatStatus["queue"] {
       ? []
       : { seq, kind: prompt ? "prompt" : "finding", text: oneLine(text, QUEUE_PREVIEW_CHARS) };
   });
+}
+
+/** The status is read for every frame, so the log is folded again only after an event that can change the answer. */
+function trackChangedFiles(chat: Chat): () => string[] {
+  let known: { seq: number; paths: string[] } | undefined;
+  return () => {
+    const { log } = chat;
+    const paths =
+      known && !log.range(known.seq + 1).some(({ type }) => FILE_EVENTS.has(type))
+        ? known.paths
+        : [...openSteps(chat.events())]
+            .filter(([, steps]) => steps.some(({ before, after }) => before !== after))
+            .map(([path]) => path);
+    known = { seq: log.lastSeq, paths };
+    return paths;
+  };
 }
 
 /** What a side chat inherited never changes, so it is worked out once. */
@@ -62,6 +80,7 @@ function parentEnded({ parent, chat }: SideChat): NonNullable<ChatStatus["side"]
 export function feedOf(app: ChatParts, chat: Chat): FeedSource {
   const forked = app.sideChats.find(chat.id);
   const inheritance = lazy(() => forked && inheritanceOf(forked));
+  const changedFiles = trackChangedFiles(chat);
   const sideStatus = (): ChatStatus["side"] => {
     const side = app.sideChats.find(chat.id);
     const inherited = inheritance();
@@ -119,6 +138,7 @@ export function feedOf(app: ChatParts, chat: Chat): FeedSource {
         goal,
         tasks,
         backgroundTasks,
+        changedFiles: changedFiles(),
         queue: queueOf(chat),
         approvals,
         questions,

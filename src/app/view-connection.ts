@@ -8,6 +8,7 @@ import { validate } from "../protocol/validate.ts";
 import {
   type ToView,
   type ViewMethod,
+  type ViewOrder,
   type ViewParams,
   type ViewResult,
   viewCall,
@@ -41,7 +42,8 @@ const MAX_DRAFTS = 100;
 export class ViewConnection implements Disposable {
   private feed: Disposable | undefined;
   private drafting: AbortController | undefined;
-  private wantsFocus = false;
+  /** Given before the view was ready. */
+  private readonly orders: ViewOrder[] = [];
   private readonly handlers: Handlers<ViewMethod>;
 
   constructor(
@@ -81,8 +83,16 @@ export class ViewConnection implements Disposable {
   }
 
   focus(): void {
-    this.wantsFocus = !this.feed;
-    this.view.post({ type: "focus" });
+    this.order({ type: "focus" });
+  }
+
+  /** Opens the editor for a side chat's finding, with a drafted summary. */
+  beginSendBack(): void {
+    this.order({ type: "beginSendBack" });
+  }
+
+  addToDraft(text: string): void {
+    this.order({ type: "addToDraft", text });
   }
 
   async receive(message: unknown): Promise<void> {
@@ -94,8 +104,9 @@ export class ViewConnection implements Disposable {
         throw new OutriggerError("not-found", "The view has moved to another chat. Try again.");
       }
       const params = validate<unknown>(viewRequests[method], call.params, "That cannot be sent");
-      const chat = this.app.chats.find(sessionId) ?? this.chat;
-      this.view.post({ type: "reply", id: call.id, value: await this.handlers[method](params as never, chat) });
+      const chat = method === "ready" || sessionId === this.chat.id ? this.chat : this.app.chats.find(sessionId);
+      const value = chat && (await this.handlers[method](params as never, chat));
+      this.view.post({ type: "reply", id: call.id, value });
     } catch (error) {
       this.view.post({ type: "reply", id: call.id, error: failureOf(error) });
     }
@@ -104,6 +115,11 @@ export class ViewConnection implements Disposable {
   dispose(): void {
     this.feed?.dispose();
     this.drafting?.abort();
+  }
+
+  private order(order: ViewOrder): void {
+    if (this.feed) this.view.post(order);
+    else this.orders.push(order);
   }
 
   private attach(): void {
@@ -119,6 +135,6 @@ export class ViewConnection implements Disposable {
       },
       end() {},
     });
-    if (this.wantsFocus) this.focus();
+    for (const order of this.orders.splice(0)) view.post(order);
   }
 }

@@ -18,6 +18,8 @@ export interface ChatStatus {
   goal: string;
   tasks: Task[];
   backgroundTasks: { id: string; task: string }[];
+  /** The files with changes that the user has neither kept nor reverted. */
+  changedFiles: string[];
   /** Prompts and findings that wait, with the start of their text. */
   queue: { seq: number; kind: "prompt" | "finding"; text: string }[];
   approvals: EventOf<"approval">[];

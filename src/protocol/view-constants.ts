@@ -1,4 +1,5 @@
 // Apart from the schemas, so that the webview can check these without bundling a validator.
+export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
 export const MAX_IMAGES = 10;
 /** Five megabytes once encoded, which is the strictest provider's limit. */
 export const MAX_IMAGE_BYTES = 3_750_000;

@@ -1,14 +1,14 @@
 import * as z from "zod";
 import type { ChatEvent, Failure } from "./events.ts";
 import type { Frame } from "./feed.ts";
-import { MAX_IMAGE_BYTES, MAX_IMAGES } from "./view-constants.ts";
+import { IMAGE_TYPES, MAX_IMAGE_BYTES, MAX_IMAGES } from "./view-constants.ts";
 
 const nothing = z.object({});
 const seq = z.int().positive();
 const id = z.string().max(200);
 const text = z.object({ text: z.string() });
 const image = z.object({
-  mediaType: z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]),
+  mediaType: z.enum(IMAGE_TYPES),
   data: z.base64().max(Math.ceil(MAX_IMAGE_BYTES / 3) * 4),
 });
 
@@ -82,4 +82,7 @@ export type ToView =
   | { type: "show"; sessionId: string; page: Page; draft: string }
   | { type: "frames"; frames: Frame[] }
   | { type: "reply"; id: number; value?: unknown; error?: Failure }
-  | { type: "focus" };
+  | ViewOrder;
+
+/** What the editor's commands have a view do. */
+export type ViewOrder = { type: "focus" } | { type: "beginSendBack" } | { type: "addToDraft"; text: string };

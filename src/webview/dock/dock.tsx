@@ -1,0 +1,46 @@
+import type { VNode } from "preact";
+import { status } from "../chat.ts";
+import { Icon, IconButton } from "../controls.tsx";
+import { focusMessageBox } from "../draft.ts";
+import { FailureCard } from "../failure.tsx";
+import { finding } from "../finding.ts";
+import { complaint } from "../host.ts";
+import { Approval } from "./approval.tsx";
+import { Composer } from "./composer.tsx";
+import { Question } from "./question.tsx";
+import { SendBack } from "./send-back.tsx";
+import { Shelves } from "./shelves.tsx";
+import { UsageLine } from "./usage-line.tsx";
+
+function Complaint(): VNode {
+  const dismiss = (): void => {
+    complaint.value = "";
+    focusMessageBox();
+  };
+  return (
+    <div class="failure complaint" role="alert">
+      <Icon name="error" />
+      <p>{complaint.value}</p>
+      <IconButton icon="close" label="Dismiss" onClick={dismiss} />
+    </div>
+  );
+}
+
+/** The message box, and above it whatever waits for the user. */
+export function Dock(): VNode {
+  const current = status.value;
+  const [approval, ...moreApprovals] = current?.approvals ?? [];
+  const question = current?.questions[0];
+  return (
+    <div class="dock">
+      {current?.problem && <FailureCard failure={current.problem} age="standing" />}
+      {approval && <Approval key={approval.approvalId} event={approval} more={moreApprovals.length} />}
+      {question && <Question key={question.questionId} event={question} />}
+      {current?.side && finding.value !== undefined && <SendBack />}
+      {complaint.value && <Complaint />}
+      {current && <Shelves status={current} />}
+      <Composer />
+      {current ? <UsageLine status={current} /> : <div class="usage-line" />}
+    </div>
+  );
+}

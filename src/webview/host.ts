@@ -1,0 +1,60 @@
+// The view's only way out: requests to the extension, and the state that the editor keeps across reloads.
+import { signal } from "@preact/signals";
+import { messageOf, OutriggerError } from "../base/errors.ts";
+import type { ToView, ViewMethod, ViewParams, ViewResult } from "../protocol/view.ts";
+
+interface Saved {
+  /** The extension restores a side panel from this. */
+  sessionId?: string;
+  /** Unsent text by chat, the newest last. */
+  drafts?: [sessionId: string, text: string][];
+  /** A finding that was being edited. */
+  finding?: string;
+}
+
+const editor = acquireVsCodeApi();
+const pending = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
+// A reply to the page before a reload must not answer a request of this one.
+let lastId = Date.now();
+
+/** The chat that is shown, once the extension has named it. */
+export const sessionId = signal<string | undefined>(undefined);
+/** Why the user's last action failed. */
+export const complaint = signal("");
+
+export const saved = (): Saved => (editor.getState() as Saved | undefined) ?? {};
+export const save = (change: Saved): void => editor.setState({ ...saved(), ...change });
+
+export function request<M extends ViewMethod>(
+  method: M,
+  params: ViewParams<M>,
+  chat = sessionId.peek(),
+): Promise<ViewResult<M>> {
+  return new Promise((resolve, reject) => {
+    pending.set(++lastId, { resolve, reject });
+    editor.postMessage({ id: lastId, method, params, sessionId: chat });
+  });
+}
+
+export function complain(error: unknown): undefined {
+  complaint.value = messageOf(error);
+}
+
+/** A request for the user's own action. A failure is shown, and gives `undefined`. */
+export function perform<M extends ViewMethod>(method: M, params: ViewParams<M>): Promise<ViewResult<M> | undefined> {
+  complaint.value = "";
+  return request(method, params).catch(complain);
+}
+
+export type Action = ViewParams<"act">["action"];
+export const act = (action: Action): void => void perform("act", { action });
+
+export function listen(handle: (message: Exclude<ToView, { type: "reply" }>) => void): void {
+  window.addEventListener("message", ({ data }: MessageEvent<ToView>) => {
+    if (data.type !== "reply") return handle(data);
+    const caller = pending.get(data.id);
+    pending.delete(data.id);
+    if (data.error) caller?.reject(new OutriggerError(data.error.code, data.error.message));
+    else caller?.resolve(data.value as never);
+  });
+}

@@ -1,0 +1,74 @@
+import { useComputed } from "@preact/signals";
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import type { ToolResult } from "../../protocol/events.ts";
+import type { ToolCall } from "../../protocol/messages.ts";
+import { progress, status } from "../chat.ts";
+import { Icon, IconButton, Output } from "../controls.tsx";
+import { Diff, DiffStat } from "../diff.tsx";
+import { perform } from "../host.ts";
+import { summarize } from "./call-summary.ts";
+import { Fold } from "./fold.tsx";
+
+const PREVIEW_LINES = 6;
+
+/** How a command ended, from the status line of its result, unless that was well. */
+function badgeOf({ name }: ToolCall, result: ToolResult): string | undefined {
+  if (name !== "shell" && name !== "process") return undefined;
+  const ending = /^(?:exit (?!0\b)-?\d+|signal \w+|timeout|running)\b/.exec(result.text)?.[0];
+  return ending === "running" ? "in background" : ending;
+}
+
+export function ToolCallRow({ id, call, result }: { id: string; call: ToolCall; result?: ToolResult }): VNode {
+  const { icon, verb, subject, input } = useMemo(() => summarize(call), [call]);
+  const running = useComputed(() => progress.value.get(call.id)).value;
+  const waiting = useComputed(() => {
+    const { approvals = [], questions = [] } = status.value ?? {};
+    return [...approvals, ...questions].some(({ callId }) => callId === call.id);
+  }).value;
+  const { path, diff, processId = running?.processId } = result?.detail ?? {};
+  const state = result ? (result.ok ? "done" : "failed") : waiting ? "waiting" : running ? "running" : "pending";
+  const badge = result ? badgeOf(call, result) : waiting && "waiting for you";
+  const output = (result?.text ?? running?.output ?? "").trimEnd();
+
+  const line = (
+    <>
+      {state === "running" && <Icon name="loading" label="Running" />}
+      {state === "failed" && <Icon name="error" label="Failed" />}
+      {state !== "running" && state !== "failed" && <Icon name={icon} />}
+      <span class="fold-title">{verb}</span> <span class="fold-subject">{subject}</span>{" "}
+      {diff && <DiffStat diff={diff} />}
+      {badge && <span class="tool-badge">{badge}</span>}
+    </>
+  );
+  const actions = (path || processId) && (
+    <>
+      {path && diff && <IconButton icon="diff" label="Open Changes" onClick={() => perform("openDiff", { path })} />}
+      {path && <IconButton icon="go-to-file" label="Open File" onClick={() => perform("openFile", { path })} />}
+      {processId && !result && call.name === "shell" && (
+        <IconButton
+          icon="debug-continue"
+          label="Send to Background"
+          onClick={() => perform("sendToBackground", { id: processId })}
+        />
+      )}
+      {processId && (
+        <IconButton
+          icon="terminal"
+          label="Open in Terminal"
+          onClick={() => perform("openTerminal", { id: processId })}
+        />
+      )}
+    </>
+  );
+  const preview = !result && output && (
+    <pre class="output live">{output.split("\n").slice(-PREVIEW_LINES).join("\n")}</pre>
+  );
+  return (
+    <Fold id={id} class={`tool ${state}`} line={line} actions={actions} preview={preview}>
+      {input && <Output kind="input">{input}</Output>}
+      {diff && <Diff diff={diff} />}
+      {output && <Output kind={result ? "result" : "result tail"}>{output}</Output>}
+    </Fold>
+  );
+}

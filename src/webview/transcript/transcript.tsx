@@ -1,0 +1,136 @@
+import { computed } from "@preact/signals";
+import type { VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { activity, events, following, hasEarlier, isSide, prependPage, progress, replyKey, streamed } from "../chat.ts";
+import { Button, Icon, IconButton } from "../controls.tsx";
+import { perform, sessionId } from "../host.ts";
+import { Offscreen, Viewport, watchWithin } from "../offscreen.tsx";
+import { EventRow } from "./event-row.tsx";
+import { Reply } from "./messages.tsx";
+import { partsText, type Row, rowsOf } from "./rows.ts";
+import { followEnd } from "./scrolling.ts";
+import { SelectionAction } from "./selection-action.tsx";
+import { ToolCallRow } from "./tool-call.tsx";
+import { Welcome } from "./welcome.tsx";
+
+/** Scrolling this near the top brings the page before. */
+const LOAD_EARLIER_PX = 400;
+
+const isBoundary = (row?: Row): boolean =>
+  row?.kind === "event" && row.event.type === "note" && row.event.kind === "boundary";
+const isQuiet = computed(() => !streamed.value.text && !streamed.value.reasoning && progress.value.size === 0);
+
+/** Shown when nothing else shows that the turn goes on. */
+function Working(): VNode | null {
+  const elsewhere = activity.value === "elsewhere";
+  return elsewhere || (activity.value === "running" && isQuiet.value) ? (
+    <div class="notice working">
+      <Icon name="loading" />
+      <span>{elsewhere ? "Working in another window" : "Working"}</span>
+    </div>
+  ) : null;
+}
+
+function wordsOf(row: Row): string {
+  if (row.kind === "reply") return row.event ? partsText(row.event, "text") : "";
+  return row.kind === "event" && "text" in row.event ? row.event.text : "";
+}
+
+function RowView({ row, latest }: { row: Row; latest: boolean }): VNode {
+  const subject = row.kind === "call" ? (row.result ?? row.call) : row.event;
+  // Rows are made anew for each event, and what they are made of is not.
+  return useMemo(
+    () => (
+      <Offscreen class={row.inherited ? "row inherited" : "row"} text={wordsOf(row)} growing={!subject}>
+        {row.kind === "call" && <ToolCallRow id={row.key} call={row.call} result={row.result} />}
+        {row.kind === "reply" && <Reply id={row.key} event={row.event} />}
+        {row.kind === "event" && <EventRow row={row} latest={latest} />}
+      </Offscreen>
+    ),
+    [subject, row.inherited, latest],
+  );
+}
+
+/** Returns a function that adds the page before, leaving what is on screen where it is. */
+function useEarlier(scroller: HTMLElement | null): () => Promise<void> {
+  const loading = useRef(false);
+  const anchor = useRef<{ element: Element; top: number } | undefined>(undefined);
+  useLayoutEffect(() => {
+    if (anchor.current) scroller?.scrollBy(0, anchor.current.element.getBoundingClientRect().top - anchor.current.top);
+    anchor.current = undefined;
+  });
+  return async () => {
+    const [first] = events.value;
+    if (!first || loading.current) return;
+    loading.current = true;
+    const page = await perform("earlier", { beforeSeq: first.seq });
+    loading.current = false;
+    if (!page || events.value[0] !== first) return;
+    const element = scroller?.querySelector(".row");
+    anchor.current = element ? { element, top: element.getBoundingClientRect().top } : undefined;
+    following.value = false;
+    prependPage(page);
+  };
+}
+
+function Floating({ scroller }: { scroller: Element }): VNode {
+  const toEnd = (): void => {
+    following.value = true;
+  };
+  return (
+    <div class="floating">
+      {!isSide.value && <SelectionAction within={scroller} />}
+      {!following.value && <IconButton icon="arrow-down" label="Scroll to the End" onClick={toEnd} />}
+    </div>
+  );
+}
+
+export function Transcript(): VNode {
+  const [scroller, setScroller] = useState<HTMLElement | null>(null);
+  const watch = useMemo(() => (scroller ? watchWithin(scroller) : undefined), [scroller]);
+  useLayoutEffect(
+    () => (scroller ? followEnd(scroller, scroller.firstElementChild as HTMLElement) : undefined),
+    [scroller],
+  );
+  const loadEarlier = useEarlier(scroller);
+
+  const rows = rowsOf(events.value, replyKey);
+  const lastTurn = events.value.findLast(({ type }) => type === "turn-start")?.seq ?? 0;
+  const atFork = isBoundary(rows[0]);
+  const shown = atFork ? rows.slice(1) : rows;
+  const onScroll = (): void => {
+    if (hasEarlier.value && !atFork && !following.value && scroller && scroller.scrollTop < LOAD_EARLIER_PX)
+      void loadEarlier();
+  };
+  return (
+    <div class="transcript">
+      <div
+        ref={setScroller}
+        class="scroller"
+        role="log"
+        aria-label="Conversation"
+        aria-live="off"
+        tabIndex={0}
+        onScroll={onScroll}
+      >
+        <div class="rows">
+          {hasEarlier.value && (
+            <div class="earlier">
+              <Button kind="quiet" icon="history" onClick={loadEarlier}>
+                {atFork ? "Show Inherited Messages" : "Show Earlier Messages"}
+              </Button>
+            </div>
+          )}
+          <Viewport.Provider value={watch} key={sessionId.value}>
+            {shown.map((row) => (
+              <RowView key={row.key} row={row} latest={row.kind === "event" && row.event.seq > lastTurn} />
+            ))}
+          </Viewport.Provider>
+          <Working />
+          {shown.length === 1 && lastTurn === 0 && <Welcome />}
+        </div>
+      </div>
+      {scroller && <Floating scroller={scroller} />}
+    </div>
+  );
+}
