@@ -12,6 +12,12 @@ import type { Models } from "./models.ts";
 import type { Plugins } from "./plugins.ts";
 import type { Terminals } from "./terminals.ts";
 
+export { toMarkdown } from "../session/markdown.ts";
+export type { ChatSummary } from "../session/store.ts";
+export type { SideChat } from "../side-chat/side-chat.ts";
+export type { ForkOptions } from "../side-chat/side-chats.ts";
+export type { Chat };
+
 /** The whole product, without the editor. */
 export interface App extends Core {
   chats: Chats;

@@ -44,8 +44,8 @@ function privatePaths(context: vscode.ExtensionContext): string[] {
   const sockets = ["VSCODE_IPC_HOOK", "VSCODE_IPC_HOOK_CLI", "VSCODE_GIT_IPC_HANDLE"].flatMap(
     (name) => process.env[name] ?? [],
   );
-  const state =
-    userData === globalStorage ? [globalStorage] : ["User", "Machine", "logs"].map((name) => join(userData, name));
+  const parts = ["User", "Machine", "logs", "code-server-ipc.sock"];
+  const state = userData === globalStorage ? [globalStorage] : parts.map((name) => join(userData, name));
   return [...state, ...sockets];
 }
 

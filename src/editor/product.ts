@@ -1,7 +1,9 @@
 import type * as vscode from "vscode";
 import { createApp } from "../app/create-app.ts";
 import { OutriggerError } from "../base/errors.ts";
+import { chatFeature } from "./chat/feature.ts";
 import type { Feature } from "./feature.ts";
+import { generalFeature } from "./general.ts";
 import { mcpFeature } from "./mcp/feature.ts";
 import { modelFeature } from "./models/feature.ts";
 import { pluginFeature } from "./plugins/feature.ts";
@@ -14,7 +16,7 @@ export interface Product {
   run(command: string, args: unknown[]): unknown;
   tree(id: string): vscode.TreeDataProvider<unknown>;
   terminalProfile(id: string): Promise<vscode.TerminalProfile | undefined>;
-  showChatIn(view: vscode.WebviewView): Promise<void>;
+  showChatIn(view: vscode.WebviewView): void;
   restoreSideChat(panel: vscode.WebviewPanel, state: unknown): Promise<void>;
   dispose(): Promise<void>;
 }
@@ -22,13 +24,17 @@ export interface Product {
 export async function startProduct(context: vscode.ExtensionContext): Promise<Product> {
   const app = createApp(await editorPorts(context));
   const terminals = terminalFeature(app, context);
+  const chat = chatFeature(app, context, terminals);
   const features: Feature[] = [
+    chat,
+    generalFeature(app, context),
     terminals,
     modelFeature(app, context),
     reviewFeature(app, context),
     pluginFeature(app, context),
     mcpFeature(app, context),
   ];
+  await chat.main.restoreCurrent();
   const find = <T>(id: string, table: (feature: Feature) => Record<string, T> | undefined): T => {
     const found = features.map((feature) => table(feature)?.[id]).find((entry) => entry !== undefined);
     if (!found) throw new OutriggerError("internal", `${id} is declared but has no handler.`);
@@ -38,8 +44,11 @@ export async function startProduct(context: vscode.ExtensionContext): Promise<Pr
     run: (command, args) => find(command, ({ commands }) => commands)(...args),
     tree: (id) => find(id, ({ trees }) => trees),
     terminalProfile: (id) => find(id, ({ terminalProfiles }) => terminalProfiles)(),
-    showChatIn: async () => {},
-    restoreSideChat: async () => {},
-    dispose: () => app.dispose(),
+    showChatIn: (view) => chat.main.attach(view),
+    restoreSideChat: (panel, state) => chat.panels.restore(panel, state),
+    dispose() {
+      chat.panels.dispose();
+      return app.dispose();
+    },
   };
 }

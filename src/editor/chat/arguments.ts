@@ -1,0 +1,23 @@
+import * as z from "zod";
+import { OutriggerError } from "../../base/errors.ts";
+import { validate } from "../../protocol/validate.ts";
+import type { Taken } from "./chat-ui.ts";
+
+/** An argument that was left out arrives as `null` from some callers. */
+export function textArgument(value: unknown, name: string): string | undefined {
+  return validate(z.string().optional(), value ?? undefined, `Wrong argument “${name}”`);
+}
+
+export function optionsArgument<Shape extends z.ZodRawShape>(
+  value: unknown,
+  shape: Shape,
+): z.infer<ReturnType<z.ZodObject<Shape>["partial"]>> {
+  return validate(z.object(shape).partial(), value ?? {}, "Wrong options") as never;
+}
+
+/** What a command that sent a prompt resolves with, once the turn has ended. */
+export async function replyOf({ chat, turn }: Taken): Promise<{ sessionId: string; reply: string; stopped?: true }> {
+  const result = await turn;
+  if (result?.error && result.reason === "failed") throw new OutriggerError(result.error.code, result.error.message);
+  return { sessionId: chat.id, reply: result?.reply ?? "", ...(result?.reason === "cancelled" && { stopped: true }) };
+}

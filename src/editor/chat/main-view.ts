@@ -1,0 +1,78 @@
+import * as vscode from "vscode";
+import type { App, Chat } from "../../app/app.ts";
+import { type EditorHandlers, ViewConnection } from "../../app/view-connection.ts";
+import { type Deferred, deferred } from "../../base/async.ts";
+import { messageOf } from "../../base/errors.ts";
+import { notify } from "../notify.ts";
+import { loadChatPage } from "./page.ts";
+import { CHAT_VIEW } from "./view-ids.ts";
+
+const CURRENT_CHAT = "currentChat";
+
+/** The chat view in the side bar. It shows the current chat. */
+export class MainView {
+  private view: vscode.WebviewView | undefined;
+  private connection: Deferred<ViewConnection> = deferred();
+
+  constructor(
+    private readonly app: App,
+    private readonly context: vscode.ExtensionContext,
+    private readonly handlers: () => EditorHandlers,
+  ) {}
+
+  /** Makes the chat that this workspace last showed the current one. */
+  async restoreCurrent(): Promise<void> {
+    const { app, context } = this;
+    const id = context.workspaceState.get<string>(CURRENT_CHAT);
+    context.subscriptions.push(app.onDidChangeCurrent((chat) => context.workspaceState.update(CURRENT_CHAT, chat.id)));
+    try {
+      if (id) app.currentChat.set(await app.chats.openOrCreate(id));
+    } catch (error) {
+      void notify("error", `The last chat could not be opened. ${messageOf(error)}`);
+    }
+  }
+
+  attach(view: vscode.WebviewView): void {
+    const { webview } = view;
+    const connection = new ViewConnection(
+      this.app,
+      this.app.currentChat.get(),
+      {
+        post: (message) => void webview.postMessage(message),
+        onStatus({ title, approvals, questions }) {
+          const value = approvals.length + questions.length;
+          view.description = title;
+          // Once set, a webview's badge ignores `undefined`.
+          if (value !== (view.badge?.value ?? 0)) view.badge = { value, tooltip: "Waiting for you" };
+        },
+      },
+      this.handlers(),
+    );
+    const following = this.app.onDidChangeCurrent((chat) => connection.show(chat));
+    webview.onDidReceiveMessage((message) => connection.receive(message));
+    view.onDidDispose(() => {
+      following.dispose();
+      connection.dispose();
+      if (this.view !== view) return;
+      this.view = undefined;
+      this.connection = deferred();
+    });
+    loadChatPage(webview, this.context.extensionUri, "main");
+    if (this.view) this.connection = deferred();
+    this.view = view;
+    this.connection.resolve(connection);
+  }
+
+  shows(chat: Chat): boolean {
+    return this.view?.visible === true && this.app.current() === chat;
+  }
+
+  /** Brings the view up, on `chat` if given, with the focus in its message box. */
+  async reveal(chat?: Chat): Promise<ViewConnection> {
+    if (chat && chat !== this.app.current()) this.app.currentChat.set(chat);
+    await vscode.commands.executeCommand(`${CHAT_VIEW}.focus`);
+    const connection = await this.connection.promise;
+    connection.focus();
+    return connection;
+  }
+}

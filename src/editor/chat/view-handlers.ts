@@ -1,0 +1,96 @@
+// The editor's answers to what a chat view asks.
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import * as vscode from "vscode";
+import type { Chat } from "../../app/app.ts";
+import { asMention } from "../../app/prompts.ts";
+import { planRewind, rewind } from "../../app/rewind.ts";
+import type { EditorHandlers } from "../../app/view-connection.ts";
+import { OutriggerError } from "../../base/errors.ts";
+import { clipMiddle } from "../../base/text.ts";
+import type { ViewParams } from "../../protocol/view.ts";
+import type { ChatUi } from "./chat-ui.ts";
+import { MAX_SELECTION_CHARS } from "./surroundings.ts";
+
+const LISTED_FILES = 10;
+
+const run = async (command: string, ...args: unknown[]): Promise<void> => {
+  await vscode.commands.executeCommand(command, ...args);
+};
+
+const statOf = (path: string): Thenable<vscode.FileStat | undefined> =>
+  vscode.workspace.fs.stat(vscode.Uri.file(path)).then(undefined, () => undefined);
+
+/** Models often give only the end of a path. */
+async function openFile(ui: ChatUi, { cwd }: Chat, given: string, line = 1): Promise<void> {
+  let path = resolve(cwd, given.replace(/^~(?=\/)/, homedir()));
+  const found = await statOf(path);
+  if (found && found.type & vscode.FileType.Directory) return run("revealInExplorer", vscode.Uri.file(path));
+  if (!found) {
+    const [match, other] = (await ui.app.files.suggest(cwd, given)).filter((name) => name.endsWith(`/${given}`));
+    if (!match) throw new OutriggerError("not-found", `There is no file ${given} in the workspace.`);
+    if (other) return run("workbench.action.quickOpen", `${given}:${line}`);
+    path = resolve(cwd, match);
+  }
+  const viewColumn = ui.surroundings.editor?.viewColumn ?? vscode.ViewColumn.One;
+  await run("vscode.open", vscode.Uri.file(path), {
+    viewColumn,
+    selection: new vscode.Range(line - 1, 0, line - 1, 0),
+  });
+}
+
+async function confirmRewind(chat: Chat, seq: number): Promise<boolean> {
+  const { files, lasting } = planRewind(chat, seq);
+  const names = files.slice(0, LISTED_FILES).map((path) => vscode.workspace.asRelativePath(path));
+  if (files.length > LISTED_FILES) names.push(`and ${files.length - LISTED_FILES} more`);
+  const restored = files.length > 0 && `The agent's changes are undone, and yours kept, in: ${names.join(", ")}.`;
+  const detail = ["This prompt and all that follows it leave the chat.", restored, lasting]
+    .filter(Boolean)
+    .join("\n\n");
+  return (
+    (await vscode.window.showWarningMessage("Rewind to this prompt?", { modal: true, detail }, "Rewind")) === "Rewind"
+  );
+}
+
+export function viewHandlers(ui: ChatUi): EditorHandlers {
+  const { app, surroundings } = ui;
+  const actions: Record<ViewParams<"act">["action"], (chat: Chat) => Promise<unknown>> = {
+    setUpModel: () => run("outrigger.model.setUp"),
+    pickModel: ({ id }) => run("outrigger.model.pick", { sessionId: id }),
+    pickReasoning: ({ id }) => run("outrigger.model.pickReasoning", { sessionId: id }),
+    settings: () => run("outrigger.settings"),
+    review: () => run("outrigger.review.show"),
+    newChat: () => run("outrigger.chat.new"),
+    newTerminal: () => run("outrigger.terminal.open", { target: "shell" }),
+    promote: ({ id }) => ui.promote(id),
+    showParent: async ({ id }) => ui.reveal((await app.sideChats.get(id)).parent),
+  };
+  return {
+    send: async ({ text, images }, chat) => void (await ui.take(chat, text, images)),
+    async suggest({ query }, { cwd }) {
+      const words = [...surroundings.mentions.keys()].filter((word) => word.startsWith(query.toLowerCase()));
+      return [...words, ...(await app.files.suggest(cwd, query.replace(/^"/, ""))).map(asMention)];
+    },
+    rewind: async ({ seq }, chat) =>
+      (await confirmRewind(chat, seq)) ? (await rewind(app.files, chat, seq)).prompt : undefined,
+    fork({ atSeq, quote }, chat) {
+      const about = quote ? { label: "Selected in the chat", text: clipMiddle(quote, MAX_SELECTION_CHARS) } : undefined;
+      ui.openSide(chat, { atSeq, about });
+    },
+    openFile: ({ path, line }, chat) => openFile(ui, chat, path, line),
+    openDiff: ({ path }, { id }) => run("outrigger.review.openDiff", path, id),
+    openLink: async ({ url }) => void (await vscode.env.openExternal(vscode.Uri.parse(url, true))),
+    openTerminal: ({ id }) => run("outrigger.terminal.show", id),
+    sendToBackground: ({ id }) => app.terminals.sendToBackground(id),
+    copy: async ({ text }) => vscode.env.clipboard.writeText(text),
+    async insert({ text }) {
+      const { editor } = surroundings;
+      if (!editor) throw new OutriggerError("not-found", "No file is open to insert into. Open one first.");
+      if (!(await editor.edit((edit) => edit.replace(editor.selection, text)))) {
+        throw new OutriggerError("refused", "The open file cannot be edited.");
+      }
+      await vscode.window.showTextDocument(editor.document, editor.viewColumn);
+    },
+    act: async ({ action }, chat) => void (await actions[action](chat)),
+  };
+}
