@@ -22,6 +22,15 @@ const vscodeByRequire = {
     builder.onLoad({ filter: /./, namespace: "api" }, () => ({ contents: 'module.exports = require("vscode")' }));
   },
 };
+// Libraries import all of zod, whose 50 translations are half of it and are never chosen.
+const zodInEnglish = {
+  name: "zod-in-english",
+  setup(builder) {
+    builder.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    }));
+  },
+};
 const productOnFirstUse = {
   name: "product-on-first-use",
   setup(builder) {
@@ -41,7 +50,7 @@ const bundles = [
     outExtension: { ".js": ".mjs" },
     banner: { js: requireInModules },
     external: ["bufferutil", "utf-8-validate"],
-    plugins: [vscodeByRequire],
+    plugins: [vscodeByRequire, zodInEnglish],
   },
   {
     ...node,

@@ -25,7 +25,7 @@ test("manual compaction keeps instructions, goal, tasks and running processes", 
   await world.chat.send({ text: "Next" });
   const request = model.requests.at(-1);
   expect(textOf(request.messages[0])).toContain("Use tabs.");
-  expect(textOf(request.messages[1])).toMatch(/The summary\.[^]*Ship the parser[^]*Write the lexer[^]*npm run dev/);
+  expect(textOf(request.messages[1])).toMatch(/The summary\..*Ship the parser.*Write the lexer.*npm run dev/s);
   expect(JSON.stringify(request)).not.toContain("file 0 and");
   expect(unpairedCalls(request)).toEqual([]);
 });

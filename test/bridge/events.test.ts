@@ -47,7 +47,12 @@ test("a client whose cursor is past a pending approval still learns of it", asyn
 test("a client that joins in mid-reply gets the text so far, then the rest", async () => {
   const { chat, model, listen } = await bridgeApp();
   let stream;
-  model.script({ raw: (response) => sendChunk((stream = response), { content: "Before " }) });
+  model.script({
+    raw(response) {
+      stream = response;
+      sendChunk(response, { content: "Before " });
+    },
+  });
   void chat.send({ text: "Go" });
   await expect.poll(() => chat.live.text).toBe("Before ");
   const { frames } = await listen(chat.id);

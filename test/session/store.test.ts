@@ -126,7 +126,7 @@ test("an export holds prompts, replies and results, and no content closes its ow
   world.model.script(call("read", { path: "a.md" }), "It has a block.");
   await world.chat.send({ text: "What is in it?" });
   expect(toMarkdown("Title", world.chat.events())).toMatch(
-    /^# Title[^]*What is in it\?[^]*````\n[^]*inner[^]*It has a block\./,
+    /^# Title.*What is in it\?.*````\n.*inner.*It has a block\./s,
   );
 });
 
@@ -145,7 +145,7 @@ test("a chat and a side chat stored in format 1 open whole", async () => {
   expect(prompts(chat)).toEqual(["Write a greeting", "Plan it"]);
   const side = await world.app.sideChats.get("side");
   await side.chat.send({ text: "More?" });
-  expect(JSON.stringify(world.model.requests[0])).toMatch(/We wrote a greeting[^]*Why that word\?/);
+  expect(JSON.stringify(world.model.requests[0])).toMatch(/We wrote a greeting.*Why that word\?/s);
 });
 
 test("any text parses as whole events, a torn end or a report of damage", () => {

@@ -28,7 +28,7 @@ test("a fork in the middle of a command is valid, marks the call as the parent's
   const request = model.requests.at(-1);
   expect(unpairedCalls(request)).toEqual([]);
   expect(whole(request)).toMatch(
-    /It uses a queue[^]*Do not continue it[^]*Wait for the build[^]*not yours to answer.*sleep 30[^]*started[^]*why that command\?$/,
+    /It uses a queue.*Do not continue it.*Wait for the build.*not yours to answer.*sleep 30.*started.*why that command\?$/s,
   );
   expect(JSON.stringify(chat.events())).toBe(history);
   expect(chat.running).toBe(true);
@@ -41,7 +41,7 @@ test("its first request repeats the parent's byte for byte, and its own instruct
   const [{ messages: settled, ...parent }, { messages, ...fork }] = model.requests;
   expect(JSON.stringify(fork)).toBe(JSON.stringify(parent));
   expect(JSON.stringify(messages.slice(0, settled.length))).toBe(JSON.stringify(settled));
-  expect(whole({ messages: messages.slice(settled.length) })).toMatch(/^It uses a queue[^]*side chat[^]*Why\?$/);
+  expect(whole({ messages: messages.slice(settled.length) })).toMatch(/^It uses a queue.*side chat.*Why\?$/s);
   expect(side.chat.identity.cacheKey).toBe(side.parent.id);
 });
 
@@ -109,7 +109,7 @@ test("what it is about is read again for each prompt", async () => {
   text = "error TS2322";
   await side.chat.send({ text: "And now?" });
   expect(occurrences(model.requests[1], "compiling")).toBe(1);
-  expect(whole(model.requests[1])).toMatch(/TS2322[^]*And now\?$/);
+  expect(whole(model.requests[1])).toMatch(/TS2322.*And now\?$/s);
 });
 
 test("one from an earlier message knows nothing after it, and can use another model", async () => {
@@ -129,7 +129,7 @@ test("a finding reaches a running parent between steps, and an idle one with its
   const held = heldStep();
   model.script(held.step);
   const turn = chat.send({ text: "Go on" });
-  expect(whole(await held.arrived)).toMatch(/From a side chat[^]*Finding one[^]*Go on$/);
+  expect(whole(await held.arrived)).toMatch(/From a side chat.*Finding one.*Go on$/s);
   side.sendBack("Finding two");
   held.release(call("read", { path: "a.txt" }));
   await turn;
