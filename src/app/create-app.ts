@@ -90,6 +90,7 @@ export function createApp(ports: Ports): App {
     mcp,
     doctor: async () => (await Promise.all(Object.entries(parts).map(([name, part]) => examine(name, part)))).flat(),
     async dispose() {
+      terminals.windowCloses();
       await bridge.dispose();
       await chats.dispose();
       await Promise.allSettled([plugins, mcp].map(async (part) => part.dispose?.()));

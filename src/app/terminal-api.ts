@@ -50,6 +50,8 @@ export interface TerminalApi {
   list(): Promise<ProcessInfo[]>;
   /** The latest state of a process that `list` or `open` has returned. */
   find(id: string): ProcessInfo | undefined;
+  /** Any process that can be shown, also a chat's command from before a restart. Rejects with code `not-found`. */
+  get(id: string): Promise<ProcessInfo>;
   /** A process started, changed, ended or was forgotten (then `find` no longer has it). */
   readonly onDidChange: Event<ProcessInfo>;
   /** Shows a process, live or finished. It has one tab at a time. Rejects with code `not-found`. */

@@ -123,3 +123,9 @@ export function providersOf(settings: Settings): Provider[] {
   const entries = new Map([...builtin, ...Object.entries(providersSetting(settings))]);
   return [...entries].map(([id, entry]) => toProvider(id, entry));
 }
+
+/** Every variable that may hold a provider's key, also of a built-in one that the user has replaced. */
+export function allKeyVariables(settings: Settings): string[] {
+  const own = Object.values(providersSetting(settings)).flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []);
+  return [...SERVICES.flatMap(({ keyVariables }) => keyVariables), ...own];
+}

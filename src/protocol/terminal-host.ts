@@ -8,6 +8,9 @@ export const MAX_FRAME = 64 * 1024 * 1024;
 /** Input that a program has not read yet, in bytes. */
 export const MAX_PENDING_INPUT = 4 * 1024 * 1024;
 export const MAX_SCROLLBACK = 100_000;
+/** The characters that one result keeps, about 6,000 tokens. Errors and summaries come last, so the end gets more. */
+export const RESULT_SIZE = { head: 8_000, tail: 16_000 };
+export const LOG_SIZE = { head: 2_000_000, tail: 1_000_000 };
 export const AGENT_PTY: Size = { cols: 120, rows: 30 };
 
 export interface Size {
@@ -27,8 +30,14 @@ export interface Owner {
   id: string;
 }
 
+export const sameOwner = (a: Owner, b: Owner): boolean => a.kind === b.kind && a.id === b.id;
+
+/** In the host's folder. It is removed with its owner. */
+export const tempFolderName = ({ kind, id }: Owner): string => `${kind}-${encodeURIComponent(id)}`;
+
 /** `crash`: the terminal host died. */
-export type EndReason = "exit" | "stopped" | "orphan" | "lifetime" | "dispose" | "crash";
+export const END_REASONS = ["exit", "stopped", "orphan", "lifetime", "dispose", "crash"] as const;
+export type EndReason = (typeof END_REASONS)[number];
 
 export interface End {
   reason: EndReason;
@@ -141,8 +150,8 @@ export interface HostMethods {
   read(request: ReadRequest): Reading;
   /** Ends the waits of one reader. */
   release(params: ById & { reader: string }): void;
-  /** The last output of a process whose chat was not yet told of its end. Gives it once. */
-  claimEnd(params: ById): Reading | undefined;
+  /** What a chat has not read of a process whose end it was not yet told. Given once; the output stays unread. */
+  claimEnd(params: ById): string | undefined;
   log(params: ById): string;
   /** `settle`: first give the program a moment to answer the latest input. */
   screen(params: ById & { settle?: boolean }): ScreenView;
@@ -164,7 +173,6 @@ export interface HostMethods {
   acknowledge(params: ById): void;
   /** What the user typed, or their terminal answered. */
   type(params: ById & { data: string }): void;
-  shutdown(params: object): void;
 }
 
 export type HostEvent =
@@ -185,6 +193,15 @@ export interface HostRequest {
 }
 
 export type HostMessage = HostEvent | { seq: number; result?: unknown; error?: { code: string; message: string } };
+
+/** What a host is started with. */
+export interface HostOptions {
+  /** Where the window looks for this host's address. */
+  addressFile: string;
+  store: string;
+  /** How long processes live on without a window. */
+  orphanMs: number;
+}
 
 /** What a host leaves in its window's file, so that the window finds it again after a reload. */
 export interface HostAddress {

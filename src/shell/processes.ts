@@ -1,11 +1,8 @@
 import type { Event } from "../base/emitter.ts";
 import type { Grant } from "../protocol/access.ts";
+import type { Owner } from "../protocol/terminal-host.ts";
 
-export interface Owner {
-  kind: "user" | "agent" | "plugin";
-  /** The chat's or plugin's id. */
-  id: string;
-}
+export type { Owner };
 
 export interface Launch {
   owner: Owner;

@@ -50,6 +50,8 @@ export class HostedProcess {
   private readonly sequences: WholeSequences;
   private readonly log: Log | undefined;
   private readonly marked: NonNullable<Tree["marked"]>;
+  /** Its chat knows that it is ending, and needs no notice. */
+  muted = false;
   private child!: Child;
   keyboard!: Keyboard;
   private prompts: PromptWatch | undefined;
@@ -120,6 +122,11 @@ export class HostedProcess {
   update(change: Partial<ProcessInfo>): void {
     Object.assign(this.info, change);
     this.emit({ event: "changed", info: this.info });
+  }
+
+  mute(): void {
+    this.muted = true;
+    this.info.notify = false;
   }
 
   /** Resolves once the whole tree is gone. */

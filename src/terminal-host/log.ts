@@ -3,10 +3,8 @@ import { dirname } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { HeadTail } from "../base/head-tail.ts";
 import { head } from "../base/text.ts";
+import { LOG_SIZE } from "../protocol/terminal-host.ts";
 
-/** A log keeps this many characters of the start and of the end. */
-const LOG_HEAD = 2_000_000;
-const LOG_TAIL = 1_000_000;
 /** Smaller pieces wait in memory, so that a short command costs one write. */
 const WRITE_AT = 32_000;
 
@@ -14,7 +12,7 @@ const WRITE_AT = 32_000;
 export class Log {
   private fd: number | undefined;
   private onDisk = false;
-  private headRoom = LOG_HEAD;
+  private headRoom = LOG_SIZE.head;
   private unwritten = "";
   private rest: HeadTail | undefined;
   private failure: string | undefined;
@@ -27,7 +25,7 @@ export class Log {
     this.unwritten += start;
     if (this.unwritten.length >= WRITE_AT) this.write();
     if (start.length === text.length) return;
-    this.rest ??= new HeadTail(0, LOG_TAIL);
+    this.rest ??= new HeadTail(0, LOG_SIZE.tail);
     this.rest.push(text.slice(start.length));
   }
 

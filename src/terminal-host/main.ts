@@ -1,12 +1,14 @@
 // The terminal host: owns one window's PTYs, pipes, screens and logs, and outlives a reload of that window.
 import { messageOf } from "../base/errors.ts";
 import { closeInherited } from "./descriptors.ts";
+import { relay } from "./relay.ts";
 import { serve } from "./server.ts";
 import { sweep } from "./watchdog.ts";
 
 const [mode, options = "{}"] = process.argv.slice(2);
 
 if (mode === "sweep") void sweep(JSON.parse(options));
+else if (mode === "relay") relay(options);
 else {
   closeInherited();
   // The window reads one line: the address, or why there is none.

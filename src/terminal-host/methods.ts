@@ -1,10 +1,11 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Disposable } from "../base/disposable.ts";
-import type { HostMethods, Owner } from "../protocol/terminal-host.ts";
+import { type HostMethods, type Owner, sameOwner, tempFolderName } from "../protocol/terminal-host.ts";
 import { listeningPorts, servePorts } from "./ports.ts";
 import { ptyProblem } from "./pty.ts";
 import { type Reads, settled } from "./reads.ts";
-import { type ProcessTable, sameOwner } from "./table.ts";
+import type { ProcessTable } from "./table.ts";
 import { pidsOf } from "./tree.ts";
 
 export type Handlers = {
@@ -14,12 +15,7 @@ export type Handlers = {
 };
 
 /** What a window can ask of its host. */
-export function createHandlers(
-  table: ProcessTable,
-  reads: Reads,
-  folder: string,
-  shutdown: () => Promise<void>,
-): Handlers {
+export function createHandlers(table: ProcessTable, reads: Reads, folder: string): Handlers {
   const portSockets = new Map<string, { socket: string; server: Promise<Disposable> }>();
   let socketCount = 0;
   const keyOf = (owner: Owner): string => `${owner.kind}:${owner.id}`;
@@ -35,7 +31,9 @@ export function createHandlers(
     release: ({ id, reader }) => reads.release(id, reader),
     claimEnd({ id }) {
       const hosted = table.get(id);
-      return hosted.info.end && hosted.info.notify ? reads.take(hosted, hosted.info.owner.id) : undefined;
+      if (!hosted.info.end || !hosted.info.notify) return undefined;
+      hosted.update({ notify: false });
+      return hosted.output?.peek(hosted.info.owner.id) ?? "";
     },
     log: ({ id }) => table.get(id).output?.whole() ?? "",
     async screen({ id, settle }) {
@@ -52,7 +50,7 @@ export function createHandlers(
     resize: ({ id, ...size }) => table.get(id).resize(size),
     stop({ id, reason, quiet, spareDaemons }) {
       const hosted = table.get(id);
-      if (quiet) hosted.info.notify = false;
+      if (quiet) hosted.mute();
       return hosted.stop(reason, { spareDaemons });
     },
     remove: ({ id }) => table.remove(table.get(id), "stopped"),
@@ -62,6 +60,7 @@ export function createHandlers(
       const shared = portSockets.get(keyOf(owner));
       portSockets.delete(keyOf(owner));
       (await shared?.server)?.dispose();
+      await rm(join(folder, tempFolderName(owner)), { recursive: true, force: true });
     },
     async sharePorts({ owner }) {
       if (process.platform !== "linux") return { socket: "", ports: await portsOf(owner) };
@@ -82,6 +81,5 @@ export function createHandlers(
     },
     acknowledge: ({ id }) => table.get(id).acknowledge(),
     type: ({ id, data }) => table.get(id).type(data),
-    shutdown,
   };
 }

@@ -2,15 +2,13 @@ import { Emitter } from "../base/emitter.ts";
 import { HeadTail } from "../base/head-tail.ts";
 import { tail } from "../base/text.ts";
 import { Transcript } from "../base/transcript.ts";
+import { RESULT_SIZE } from "../protocol/terminal-host.ts";
 import type { Log } from "./log.ts";
 import type { Secrets } from "./secrets.ts";
 
-/** What one result may hold, about 6,000 tokens. Errors and summaries come last, so the end gets more. */
-const RESULT_HEAD = 8_000;
-const RESULT_TAIL = 16_000;
 const RECENT = 2_000;
 
-const emptyResult = (): HeadTail => new HeadTail(RESULT_HEAD, RESULT_TAIL);
+const emptyResult = (): HeadTail => new HeadTail(RESULT_SIZE.head, RESULT_SIZE.tail);
 
 interface Reader {
   unread: HeadTail;
@@ -44,6 +42,14 @@ export class Output {
     const text = this.peek(name);
     this.readers.set(name, { unread: emptyResult(), seen: this.open });
     return text;
+  }
+
+  /** What `take` would return. */
+  peek(name: string): string {
+    const reader = this.reader(name);
+    const result = reader.unread.clone();
+    result.push(this.unseenOpen(reader));
+    return result.toString();
   }
 
   /** The last lines, to show while it runs. */
@@ -82,13 +88,6 @@ export class Output {
   private unseenOpen(reader: Reader): string {
     const { open } = this;
     return open.slice(overlap(reader.seen, open));
-  }
-
-  private peek(name: string): string {
-    const reader = this.reader(name);
-    const result = reader.unread.clone();
-    result.push(this.unseenOpen(reader));
-    return result.toString();
   }
 
   private settle(text: string): void {

@@ -50,7 +50,7 @@ export class Reads {
           clearTimeout(timer);
           clearTimeout(progress);
           if (!taken) return reject(new Error("The window has gone."));
-          if (request.notify && !info.end) hosted.update({ notify: true });
+          if (request.notify && !info.end && !hosted.muted) hosted.update({ notify: true });
           resolve(this.take(hosted, reader, matched()));
         },
       };
@@ -62,7 +62,7 @@ export class Reads {
   }
 
   /** What is new for a reader, now. */
-  async take(hosted: HostedProcess, reader: string, matched = false): Promise<Reading> {
+  private async take(hosted: HostedProcess, reader: string, matched: boolean): Promise<Reading> {
     if (hosted.info.end && reader === hosted.info.owner.id) hosted.info.notify = false;
     const info = { ...hosted.info };
     const text = hosted.output?.take(reader) ?? "";

@@ -14,6 +14,7 @@ import {
   HOST_VERSION,
   type HostAddress,
   type HostMessage,
+  type HostOptions,
   type HostRequest,
   MAX_FRAME,
 } from "../protocol/terminal-host.ts";
@@ -30,14 +31,6 @@ const GREETING_MS = 30_000;
 const MAX_UNSENT = 256 * 1024;
 /** A socket's path may have about 100 bytes. */
 const MAX_TEMP_PATH = 70;
-
-export interface HostOptions {
-  /** Where the window looks for this host's address. */
-  addressFile: string;
-  store: string;
-  /** How long processes live on without a window. */
-  orphanMs: number;
-}
 
 /** Serves one window at a time, and exits when none has come back. */
 export async function serve({ addressFile, store, orphanMs }: HostOptions): Promise<HostAddress> {
@@ -87,7 +80,7 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
   };
   let orphanTimer = setTimeout(orphaned, Math.max(orphanMs, GREETING_MS));
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => void end());
-  const handlers = createHandlers(table, reads, folder, end);
+  const handlers = createHandlers(table, reads, folder);
 
   const windowLeft = (): void => {
     window = undefined;

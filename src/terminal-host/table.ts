@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { Emitter } from "../base/emitter.ts";
 import { messageOf, OutriggerError } from "../base/errors.ts";
 import { recordLaunch } from "../disk/launch-history.ts";
-import type { EndReason, HostEvent, LaunchSpec, Owner } from "../protocol/terminal-host.ts";
+import type { EndReason, HostEvent, LaunchSpec } from "../protocol/terminal-host.ts";
 import { HostedProcess } from "./hosted-process.ts";
 import { Fifos } from "./pipes.ts";
 import { Placeholders } from "./placeholders.ts";
@@ -10,8 +10,6 @@ import { Placeholders } from "./placeholders.ts";
 /** Finished processes stay readable. Beyond these counts only their logs do, and first their screens go. */
 const KEPT_FINISHED = 200;
 const KEPT_SCREENS = 16;
-
-export const sameOwner = (a: Owner, b: Owner): boolean => a.kind === b.kind && a.id === b.id;
 
 /** Every process of one window, running or lately finished. */
 export class ProcessTable {
@@ -77,7 +75,7 @@ export class ProcessTable {
   }
 
   async remove(hosted: HostedProcess, reason: EndReason): Promise<void> {
-    hosted.info.notify = false;
+    hosted.mute();
     await hosted.stop(reason);
     this.forget(hosted);
   }

@@ -100,6 +100,9 @@ export async function startApp(options: any = {}) {
       world.chat = world.app.currentChat.set(await world.app.chats.openOrCreate(world.chat.id));
     },
     async close() {
+      // The terminal host would keep them for a window that never comes back.
+      const { terminals } = world.app;
+      await Promise.all((await terminals.list()).map(({ id }) => terminals.remove(id)));
       await world.app.dispose();
       model.close();
       if (!options.base) rmSync(folders.base, { recursive: true, force: true, maxRetries: 5 });

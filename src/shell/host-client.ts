@@ -1,0 +1,160 @@
+import { serial } from "../base/async.ts";
+import type { Disposable } from "../base/disposable.ts";
+import { Emitter } from "../base/emitter.ts";
+import { OutriggerError } from "../base/errors.ts";
+import { recordLaunch } from "../disk/launch-history.ts";
+import type { HostAddress, HostEvent, HostMethods, ProcessInfo } from "../protocol/terminal-host.ts";
+import { Connection, type Params, type Result } from "./connection.ts";
+import { type HostPlace, lastAddress, startHost } from "./host-process.ts";
+
+/** A host that does not answer in this time is left to itself. */
+const HELLO_TIMEOUT_MS = 20_000;
+/** Processes that no host knows any more, but which can still be shown. */
+const KEPT_GONE = 200;
+
+export const noSuchProcess = (id: string): OutriggerError =>
+  new OutriggerError("not-found", `There is no terminal or process ${id}.`);
+
+/** This window's terminal host: found again after a reload, started on first use and after its death. */
+export class HostClient {
+  private readonly known = new Map<string, ProcessInfo>();
+  private readonly gone = new Set<string>();
+  private readonly watchers = new Map<string, Set<(event: HostEvent) => void>>();
+  private readonly changed = new Emitter<ProcessInfo>();
+  readonly onDidChange = this.changed.event;
+  private readonly inTurn = serial();
+  private connection: Connection | undefined;
+  private searched = false;
+  private disposed = false;
+  /** Known once a host has answered. */
+  ptyProblem: string | undefined;
+
+  constructor(
+    private readonly place: HostPlace,
+    private readonly orphanMs: () => number,
+  ) {}
+
+  /** As last heard, oldest first. */
+  get processes(): ProcessInfo[] {
+    return [...this.known.values()];
+  }
+
+  find(id: string): ProcessInfo | undefined {
+    return this.known.get(id);
+  }
+
+  /** Whether a living host has this process. */
+  holds(id: string): boolean {
+    return this.known.has(id) && !this.gone.has(id);
+  }
+
+  /** The host, if there is one. */
+  async existing(): Promise<Connection | undefined> {
+    if (!this.searched) await this.inTurn(() => this.search());
+    return this.connection;
+  }
+
+  async started(): Promise<Connection> {
+    return (
+      this.connection ??
+      this.inTurn(async () => {
+        await this.search();
+        if (this.disposed) throw new OutriggerError("closed", "The window is closing.");
+        return this.connection ?? this.greet(await startHost(this.place, this.orphanMs()));
+      })
+    );
+  }
+
+  /** Asks about one process. */
+  async request<M extends keyof HostMethods>(method: M, params: Params<M> & { id: string }): Promise<Result<M>> {
+    const connection = this.connection ?? (await this.existing());
+    if (!connection) throw noSuchProcess(params.id);
+    return connection.request(method, params);
+  }
+
+  notify<M extends keyof HostMethods>(method: M, params: Params<M>): void {
+    this.connection?.notify(method, params);
+  }
+
+  watch(id: string, listener: (event: HostEvent) => void): Disposable {
+    const listeners = this.watchers.get(id) ?? new Set();
+    this.watchers.set(id, listeners.add(listener));
+    return {
+      dispose: () => {
+        if (listeners.delete(listener) && listeners.size === 0) this.watchers.delete(id);
+      },
+    };
+  }
+
+  /** Lists a finished process that no host has. */
+  keepGone(info: ProcessInfo): void {
+    this.gone.add(info.id);
+    this.receive({ event: "changed", info });
+    for (const id of [...this.gone].slice(0, -KEPT_GONE)) this.receive({ event: "removed", id });
+  }
+
+  /** Stops a process if it runs, and forgets it. */
+  async remove(id: string): Promise<void> {
+    await this.existing();
+    if (this.holds(id)) await this.request("remove", { id });
+    else this.receive({ event: "removed", id });
+  }
+
+  /** Leaves the processes running: the window may only be reloading. */
+  async dispose(): Promise<void> {
+    this.disposed = true;
+    await this.inTurn(async () => this.connection?.close());
+  }
+
+  private async search(): Promise<void> {
+    if (this.searched || this.disposed) return;
+    const address = await lastAddress(this.place);
+    if (address) await this.greet(address).catch(() => {});
+    this.searched = true;
+  }
+
+  private async greet(address: HostAddress): Promise<Connection> {
+    const connection = Connection.open(address, {
+      event: (event) => this.receive(event),
+      closed: () => this.connection === connection && this.lose(),
+    });
+    const timer = setTimeout(() => connection.close(), HELLO_TIMEOUT_MS);
+    const greeted = ({ processes, ptyProblem }: Result<"hello">): void => {
+      this.connection = connection;
+      this.ptyProblem = ptyProblem;
+      for (const info of processes) this.receive({ event: "changed", info });
+    };
+    await connection.request("hello", { token: address.token }, greeted).finally(() => clearTimeout(timer));
+    return connection;
+  }
+
+  private lose(): void {
+    this.connection = undefined;
+    if (this.disposed) return;
+    const crash = { reason: "crash", code: null, signal: null, timedOut: false, at: Date.now() } as const;
+    for (const last of this.processes.filter(({ id }) => this.holds(id))) {
+      const info = { ...last, waiting: undefined, end: last.end ?? crash };
+      this.keepGone(info);
+      if (!last.end) recordLaunch(this.place.store, info).catch(() => {});
+    }
+  }
+
+  private receive(event: HostEvent): void {
+    const id = event.event === "changed" ? event.info.id : event.id;
+    const info = event.event === "changed" ? event.info : event.event === "removed" && this.known.get(id);
+    if (event.event === "changed") this.known.set(id, event.info);
+    else if (event.event === "removed") {
+      this.known.delete(id);
+      this.gone.delete(id);
+    }
+    for (const listener of this.watchers.get(id) ?? []) {
+      try {
+        listener(event);
+      } catch (error) {
+        // A tab or plugin that fails must not cost the window its other terminals.
+        console.error(error);
+      }
+    }
+    if (info) this.changed.fire(info);
+  }
+}

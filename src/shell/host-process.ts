@@ -1,0 +1,67 @@
+import { spawn } from "node:child_process";
+import { homedir } from "node:os";
+import { delimiter, join, parse } from "node:path";
+import { messageOf, OutriggerError } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import { readJson } from "../disk/files.ts";
+import { HOST_VERSION, type HostAddress, type HostOptions } from "../protocol/terminal-host.ts";
+
+const START_TIMEOUT_MS = 30_000;
+
+export interface HostPlace {
+  distDir: string;
+  /** The folder for addresses, histories and logs. */
+  store: string;
+  windowId: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export const hostScript = (distDir: string): string => join(distDir, "terminal-host.js");
+const addressFile = ({ store, windowId }: HostPlace): string => join(store, "hosts", `${windowId}.json`);
+
+/** Where this window's host last was. It may be gone. */
+export async function lastAddress(place: HostPlace): Promise<HostAddress | undefined> {
+  const address = (await readJson(addressFile(place)).catch(() => undefined)) as HostAddress | undefined;
+  return address?.version === HOST_VERSION && typeof address.socket === "string" ? address : undefined;
+}
+
+/** Starts a host that outlives this process. */
+export function startHost(place: HostPlace, orphanMs: number): Promise<HostAddress> {
+  const options: HostOptions = { addressFile: addressFile(place), store: place.store, orphanMs };
+  const env: NodeJS.ProcessEnv = { ...place.env, ELECTRON_RUN_AS_NODE: "1", NODE_OPTIONS: undefined };
+  // Its helpers run outside any sandbox, so they must not come from a folder that a command can write to.
+  if (process.platform !== "win32") env.PATH = ["/usr/bin", "/bin", env.PATH].filter(Boolean).join(delimiter);
+  const host = spawn(process.execPath, [hostScript(place.distDir), "serve", JSON.stringify(options)], {
+    cwd: parse(homedir()).root,
+    env,
+    detached: true,
+    windowsHide: true,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  let timer: NodeJS.Timeout;
+  return new Promise<HostAddress>((resolve, reject) => {
+    const said = { stdout: "", stderr: "" };
+    const fail = (cause: string): void => {
+      host.kill("SIGKILL");
+      const message = `The terminal host did not start (${oneLine(cause, 300)}). Try again, or reinstall Outrigger.`;
+      reject(new OutriggerError("host-failed", message));
+    };
+    timer = setTimeout(() => fail(`no answer in ${START_TIMEOUT_MS / 1000} s`), START_TIMEOUT_MS);
+    host.on("error", (error) => fail(messageOf(error)));
+    host.on("close", (code, signal) => {
+      fail(said.stdout || (/^\w*Error\b.*/m.exec(said.stderr)?.[0] ?? `it ended with ${signal ?? code}`));
+    });
+    host.stderr?.setEncoding("utf8").on("data", (text: string) => {
+      said.stderr += text;
+    });
+    host.stdout?.setEncoding("utf8").on("data", (text: string) => {
+      said.stdout += text;
+      if (/^\{.*\}\n$/s.test(said.stdout)) resolve(JSON.parse(said.stdout));
+    });
+  }).finally(() => {
+    clearTimeout(timer);
+    host.stdout?.destroy();
+    host.stderr?.destroy();
+    host.unref();
+  });
+}

@@ -1,0 +1,104 @@
+import { defineTool, type PreparedCall, type Tool, type ToolContext } from "../../agent/tool.ts";
+import { delay } from "../../base/async.ts";
+import { filesTouched } from "../../policy/command-files.ts";
+import type { Grant } from "../../protocol/access.ts";
+import type { ToolResult } from "../../protocol/events.ts";
+import { AGENT_PTY, type ProcessInfo, type Reading } from "../../protocol/terminal-host.ts";
+import type { ChatShell } from "../../shell/chat-shell.ts";
+import { checkCommand, quote } from "../../shell/script.ts";
+import { requireLocal, shellModeSetting } from "../../shell/settings.ts";
+import { type ShellArguments, shellSchema } from "./arguments.ts";
+import { prepareRemote } from "./remote.ts";
+import { readingResult, resultOf } from "./results.ts";
+
+const YIELD_MS = { min: 10, default: 10_000, max: 120_000 };
+/** After Stop, a command has this long to end before its output so far is handed over. */
+const STOP_WAIT_MS = 300;
+
+const DESCRIPTION = `Runs a bash command. The result starts with one status line: "exit <code>", "signal <NAME>", "timeout", or "running <id>" if it goes on in the background, where the process tool follows it. Long output keeps its start and end.
+cd carries over to the next command; variables do not. No pager or editor opens. Standard input is empty unless pty or background is set, or yieldMs is below its default. Children left behind by & end with the command: use background instead.`;
+
+export function shellTool(shell: ChatShell): Tool {
+  return defineTool({
+    name: "shell",
+    description: DESCRIPTION,
+    schema: shellSchema,
+    prepare(args, context) {
+      if (shellModeSetting(shell.settings) === "remote") return prepareRemote(shell, args, context);
+      requireLocal(shell.settings, "commands");
+      return prepareLocal(shell, args, context);
+    },
+  });
+}
+
+async function prepareLocal(shell: ChatShell, args: ShellArguments, context: ToolContext): Promise<PreparedCall> {
+  const { command, access, network, justification, background, timeoutSec, notifyOnExit = true } = args;
+  const env = Object.fromEntries(Object.entries(args.env ?? {}).map(([name, value]) => [name, String(value)]));
+  checkCommand(command, env);
+  const cwd = await shell.startFolder(context, args.cwd);
+  // A side chat may be held to less than it would otherwise have.
+  const confined = (access ?? context.access) !== "danger-full-access" || context.parentId !== undefined;
+  const unconfined = confined ? await shell.launcher.missingSandbox() : undefined;
+  // Variables can change what a command does, so the rules and the user see them as part of it.
+  const exported = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}\n`);
+  const waitMs = Math.min(Math.max(args.yieldMs ?? YIELD_MS.default, YIELD_MS.min), YIELD_MS.max);
+
+  async function run(grant: Grant): Promise<ToolResult> {
+    const started = await shell.start(context.chatId, {
+      command,
+      files: filesTouched(command),
+      cwd,
+      env,
+      grant,
+      pty: args.pty ? AGENT_PTY : undefined,
+      // An open input would hang `rg pattern` and its like, which read it when they can.
+      stdin: Boolean(args.pty || background) || waitMs < YIELD_MS.default,
+      timeoutMs: timeoutSec > 0 ? timeoutSec * 1_000 : undefined,
+      notify: background && notifyOnExit,
+    });
+    const onPipes = started.ptyProblem && `It runs on pipes, not in a terminal: ${started.ptyProblem}`;
+    const onward = notifyOnExit ? "You will be told when it exits." : "Use process to follow it.";
+    if (background) return resultOf(started, "", [onPipes, onward]);
+
+    const reading = await waitFor(shell, started, { waitMs, notify: notifyOnExit }, context);
+    const { info, text } = reading;
+    const moved = await shell.followFolder(info);
+    const failed = info.end !== undefined && (info.end.code !== 0 || info.end.timedOut);
+    const result = readingResult(reading, [
+      onPipes,
+      !info.end && (context.signal.aborted ? "The turn was stopped." : `It goes on in the background. ${onward}`),
+      moved && `The working directory is now ${moved}`,
+      failed && shell.explain(info, text, grant),
+    ]);
+    return { ...result, ok: !failed };
+  }
+
+  return {
+    need: { kind: "command", command: exported.join("") + command, cwd, access, network, justification, unconfined },
+    run,
+  };
+}
+
+/** Stop ends a command that its turn still waits for. A reload does not. */
+async function waitFor(
+  shell: ChatShell,
+  info: ProcessInfo,
+  wait: { waitMs: number; notify: boolean },
+  context: ToolContext,
+): Promise<Reading> {
+  const { id } = info;
+  const released = new AbortController();
+  const onStop = async (): Promise<void> => {
+    if (!shell.windowClosing) {
+      shell.client.notify("stop", { id, reason: "stopped", quiet: true });
+      await delay(STOP_WAIT_MS);
+    }
+    released.abort();
+  };
+  const progress = (output?: string): void => context.progress({ output, processId: id });
+  const reading = shell.read(info, { ...wait, reader: context.chatId }, { signal: released.signal, progress });
+  progress();
+  if (context.signal.aborted) void onStop();
+  context.signal.addEventListener("abort", onStop);
+  return reading.finally(() => context.signal.removeEventListener("abort", onStop));
+}
