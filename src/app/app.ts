@@ -4,6 +4,7 @@ import type { Event } from "../base/emitter.ts";
 import type { Check } from "../protocol/doctor.ts";
 import type { SideChats } from "../side-chat/side-chats.ts";
 import type { Bridge } from "./bridge.ts";
+import type { Clis } from "./clis.ts";
 import type { Core } from "./core.ts";
 import type { CurrentChat } from "./current-chat.ts";
 import type { Files } from "./files.ts";
@@ -28,6 +29,7 @@ export interface App extends Core {
   models: Models;
   files: Files;
   terminals: Terminals;
+  clis: Clis;
   plugins: Plugins;
   mcp: Mcp;
   bridge: Bridge;

@@ -15,6 +15,7 @@ import { planningTools } from "../tools/planning.ts";
 import type { App } from "./app.ts";
 import { trackBoundary } from "./boundary.ts";
 import { createBridge } from "./bridge.ts";
+import { createClis } from "./clis.ts";
 import type { Core, Part } from "./core.ts";
 import { CurrentChat } from "./current-chat.ts";
 import { createFiles } from "./files.ts";
@@ -59,6 +60,7 @@ export function createApp(ports: Ports): App {
   const models = createModels(core);
   const files = createFiles(core);
   const terminals = createTerminals(core);
+  const clis = createClis(core);
   const plugins = createPlugins(core, { terminals, models });
   const mcp = createMcp(core);
   const agentTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];
@@ -67,6 +69,7 @@ export function createApp(ports: Ports): App {
     model: models,
     files,
     terminals,
+    CLIs: clis,
     agent: { tools: () => agentTools },
     plugins,
     mcp,
@@ -86,6 +89,7 @@ export function createApp(ports: Ports): App {
     models,
     files,
     terminals,
+    clis,
     plugins,
     mcp,
     doctor: async () => (await Promise.all(Object.entries(parts).map(([name, part]) => examine(name, part)))).flat(),

@@ -1,11 +1,35 @@
-import type * as vscode from "vscode";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { WindowClaim } from "../../disk/window-claim.ts";
+
+interface Identity {
+  claim: WindowClaim;
+  inherited: string | undefined;
+}
+
+const IDENTITY = Symbol.for("outrigger.window");
+const storeOf = (context: vscode.ExtensionContext): string => join(context.globalStorageUri.fsPath, "terminals");
+
+/** Kept among the subscriptions, because activation and the product are two bundles with a copy of this module each. */
+function identityOf(context: vscode.ExtensionContext): Identity {
+  const kept = context.subscriptions.find(
+    (entry): entry is vscode.Disposable & { [IDENTITY]: Identity } => IDENTITY in entry,
+  );
+  if (kept) return kept[IDENTITY];
+  const claim = new WindowClaim(storeOf(context), vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? "");
+  const entry = { [IDENTITY]: { claim, inherited: claim.inherit() }, dispose: () => claim.dispose() };
+  context.subscriptions.push(entry);
+  return entry[IDENTITY];
+}
 
 /** The same after a reload, and different in each open window. Safe as a file name. */
-export async function windowId(_context: vscode.ExtensionContext): Promise<string> {
-  return "window";
+export async function windowId(context: vscode.ExtensionContext): Promise<string> {
+  return identityOf(context).claim.hold();
 }
 
 /** Whether this window left terminals to bring back. Runs during activation, so it loads nothing. */
-export function hasTerminalsToRestore(_context: vscode.ExtensionContext): boolean {
-  return false;
+export function hasTerminalsToRestore(context: vscode.ExtensionContext): boolean {
+  const { inherited } = identityOf(context);
+  return inherited !== undefined && existsSync(join(storeOf(context), "hosts", `${inherited}.json`));
 }

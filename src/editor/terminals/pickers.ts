@@ -1,0 +1,73 @@
+import * as vscode from "vscode";
+import type { CliStatus, Clis, LaunchPlan } from "../../app/clis.ts";
+import { CLIS, type Cli, type LaunchMode } from "../../protocol/clis.ts";
+import type { ProcessInfo } from "../../protocol/terminal-host.ts";
+import { plainLabel } from "../notify.ts";
+import { describeState, OWNER_NAMES, shortTitle } from "./wording.ts";
+
+export interface Choice {
+  target: string;
+  mode: LaunchMode;
+}
+
+interface TargetItem extends vscode.QuickPickItem {
+  target: string;
+}
+
+const SHELL: TargetItem = { target: "shell", label: "$(terminal) Shell", description: "Your login shell" };
+const LOG_IN: vscode.QuickInputButton = { iconPath: new vscode.ThemeIcon("sign-in"), tooltip: "Log In" };
+
+function cliItem(cli: Cli, status: CliStatus | undefined): TargetItem {
+  const item = { target: cli.id, label: `$(sparkle) ${cli.name}` };
+  if (!status) return item;
+  if (!status.file) return { ...item, label: `$(cloud-download) ${cli.name}`, description: "Not installed" };
+  return { ...item, description: plainLabel(`${status.version ?? "Installed"} · ${status.file}`), buttons: [LOG_IN] };
+}
+
+/** Opens at once, and fills in what is installed as that becomes known. */
+export function pickTarget(clis: Clis, mode: LaunchMode): Promise<Choice | undefined> {
+  const picker = vscode.window.createQuickPick<TargetItem>();
+  const statuses = new Map<Cli, CliStatus>();
+  let open = true;
+  const render = (): void => {
+    const active = picker.activeItems[0]?.target;
+    picker.items = [...(mode === "login" ? [] : [SHELL]), ...CLIS.map((cli) => cliItem(cli, statuses.get(cli)))];
+    if (active) picker.activeItems = picker.items.filter(({ target }) => target === active);
+    picker.busy = statuses.size < CLIS.length;
+  };
+  picker.placeholder = mode === "login" ? "Log in to which CLI?" : "What should the terminal run?";
+  render();
+  picker.show();
+  for (const found of clis.survey()) {
+    void found.then((status) => {
+      statuses.set(status.cli, status);
+      if (open) render();
+    });
+  }
+  return new Promise<Choice | undefined>((resolve) => {
+    picker.onDidAccept(() => picker.selectedItems[0] && resolve({ target: picker.selectedItems[0].target, mode }));
+    picker.onDidTriggerItemButton(({ item }) => resolve({ target: item.target, mode: "login" }));
+    picker.onDidHide(() => resolve(undefined));
+  }).finally(() => {
+    open = false;
+    picker.dispose();
+  });
+}
+
+export async function pickProcess(processes: readonly ProcessInfo[], placeHolder: string): Promise<string | undefined> {
+  const items = processes.toReversed().map((info) => ({
+    id: info.id,
+    label: plainLabel(shortTitle(info.title)),
+    description: `${OWNER_NAMES[info.owner.kind]} · ${describeState(info)}`,
+  }));
+  return (
+    await vscode.window.showQuickPick(items, {
+      placeHolder: items.length > 0 ? placeHolder : "There is no such process.",
+    })
+  )?.id;
+}
+
+export async function confirmLaunch(question: string, { shown, cwd }: LaunchPlan, action: string): Promise<boolean> {
+  const detail = `Command: ${shown}\nFolder: ${cwd}\n\nIt runs with your full rights, outside Outrigger's sandbox.`;
+  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
+}

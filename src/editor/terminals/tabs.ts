@@ -1,0 +1,94 @@
+import * as vscode from "vscode";
+import type { TerminalApi } from "../../app/terminal-api.ts";
+import { messageOf, OutriggerError } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import type { Owner, ProcessInfo, Size } from "../../protocol/terminal-host.ts";
+import { notify, plainLabel } from "../notify.ts";
+import { Tab, type TabSource } from "./tab.ts";
+import { OWNER_NAMES, shortTitle, tabName } from "./wording.ts";
+
+export function iconOf({ kind, id }: Owner): vscode.ThemeIcon {
+  return new vscode.ThemeIcon({ user: id === "shell" ? "terminal" : "sparkle", agent: "robot", plugin: "plug" }[kind]);
+}
+
+export function tabOf(terminal: vscode.Terminal | undefined): Tab | undefined {
+  const pty = (terminal?.creationOptions as vscode.ExtensionTerminalOptions | undefined)?.pty;
+  return pty instanceof Tab ? pty : undefined;
+}
+
+/** This window's tabs. A process has at most one. */
+export class Tabs {
+  /** Processes at a password prompt of which the user has been told. */
+  private readonly prompting = new Set<string>();
+
+  constructor(private readonly terminals: TerminalApi) {}
+
+  watch(): vscode.Disposable[] {
+    const { window, workspace } = vscode;
+    const followScrollback = (): void =>
+      this.terminals.setScrollback(workspace.getConfiguration("terminal.integrated").get("scrollback", 1_000));
+    followScrollback();
+    return [
+      workspace.onDidChangeConfiguration(followScrollback),
+      window.onDidChangeActiveTerminal((terminal) => tabOf(terminal)?.markSeen()),
+      window.onDidCloseTerminal((terminal) => {
+        if (terminal.exitStatus?.reason === vscode.TerminalExitReason.Shutdown) return;
+        tabOf(terminal)
+          ?.discard()
+          .catch((error) => notify("error", `A closed tab's process did not stop: ${messageOf(error)}`));
+      }),
+      this.terminals.onDidChange((info) => this.askForPassword(info)),
+    ];
+  }
+
+  /** The size that a new tab will most likely have. */
+  get likelySize(): Size | undefined {
+    return tabOf(vscode.window.terminals.findLast(tabOf))?.size;
+  }
+
+  optionsFor(source: TabSource, name: string, owner: Owner): vscode.ExtensionTerminalOptions {
+    const isWatched = (): boolean => vscode.window.state.focused && tabOf(vscode.window.activeTerminal) === pty;
+    const pty: Tab = new Tab(this.terminals, source, isWatched);
+    return { name: plainLabel(name), pty, iconPath: iconOf(owner), isTransient: true };
+  }
+
+  terminalFor(info: ProcessInfo): vscode.Terminal {
+    const open = vscode.window.terminals.find((terminal) => tabOf(terminal)?.info?.id === info.id);
+    return open ?? vscode.window.createTerminal(this.optionsFor(info, tabName(info, "", false), info.owner));
+  }
+
+  async show(id: string): Promise<void> {
+    const info = this.terminals.find(id) ?? (await this.terminals.list()).find((listed) => listed.id === id);
+    if (!info) {
+      throw new OutriggerError(
+        "not-found",
+        `There is no process "${oneLine(id, 60)}": it ended a while ago, or belongs to another window.`,
+      );
+    }
+    this.terminalFor(info).show();
+  }
+
+  /** Brings back the tabs that this window had before it reloaded. */
+  async restore(): Promise<void> {
+    const all = await this.terminals.list();
+    const restored = all.filter(({ tab }) => tab).map((info) => this.terminalFor(info));
+    restored.at(-1)?.show(true);
+    for (const info of all) this.askForPassword(info);
+  }
+
+  /** The tab comes up but leaves the focus alone: keys meant for a file must not become a password. */
+  private askForPassword(info: ProcessInfo): void {
+    const { id, owner } = info;
+    if (info.waiting !== "password" || info.end) return void this.prompting.delete(id);
+    if (owner.kind === "user" || this.prompting.has(id)) return;
+    this.prompting.add(id);
+    const inView = tabOf(vscode.window.activeTerminal)?.info?.id === id;
+    this.terminalFor(info).show(true);
+    if (inView) return;
+    const command = `The ${OWNER_NAMES[owner.kind].toLowerCase()}'s command "${shortTitle(info.title)}"`;
+    const message = `${command} asks for a password. Type it in its tab; it is not recorded or sent to the model.`;
+    void notify("info", message, "Go to Tab").then((choice) => {
+      if (choice && this.terminals.find(id)) this.terminalFor(info).show();
+    });
+  }
+}
