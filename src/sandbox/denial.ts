@@ -11,6 +11,7 @@ const NO_WRITE = {
   bubblewrap: /read-only file system|EROFS|device or resource busy|EBUSY/i,
   seatbelt: /operation not permitted|EPERM/i,
 };
+const IN_THE_WAY = /not (an )?empty( directory|\.)|contains files that could conflict/i;
 const NO_SERVICE =
   /docker\.sock|docker daemon|connect to (user scope )?bus|authentication agent|permission denied \(publickey|no new privileges|must be owned by uid 0|\.s\.PGSQL|mysqld\.sock/i;
 
@@ -37,6 +38,11 @@ export function explainDenial(sandbox: WorkingSandbox["kind"], grant: Grant, out
   else if (NO_SERVICE.test(text)) {
     notes.push(
       `The sandbox hides keys and the sockets of this machine's services, and sudo does not work in it. ${fullAccess}`,
+    );
+  }
+  if (sandbox === "bubblewrap" && IN_THE_WAY.test(text)) {
+    notes.push(
+      "In the sandbox a workspace always has a read-only .vscode folder, so it never looks empty. Work in a subfolder and move the files up.",
     );
   }
   if (!grant.network && NO_NETWORK.test(text)) {

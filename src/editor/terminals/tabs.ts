@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import type { TerminalApi } from "../../app/terminal-api.ts";
-import { messageOf, OutriggerError } from "../../base/errors.ts";
-import { oneLine } from "../../base/text.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Owner, ProcessInfo, Size } from "../../protocol/terminal-host.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { Tab, type TabSource } from "./tab.ts";
@@ -58,14 +57,7 @@ export class Tabs {
   }
 
   async show(id: string): Promise<void> {
-    const info = this.terminals.find(id) ?? (await this.terminals.list()).find((listed) => listed.id === id);
-    if (!info) {
-      throw new OutriggerError(
-        "not-found",
-        `There is no process "${oneLine(id, 60)}": it ended a while ago, or belongs to another window.`,
-      );
-    }
-    this.terminalFor(info).show();
+    this.terminalFor(await this.terminals.get(id)).show();
   }
 
   /** Brings back the tabs that this window had before it reloaded. */

@@ -1,0 +1,176 @@
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { writeFiles } from "../support/app.ts";
+import { startEditor } from "../support/editor.ts";
+
+let editor: Awaited<ReturnType<typeof startEditor>>;
+beforeAll(async () => {
+  editor = await startEditor({ editorSettings: { "terminal.integrated.enablePersistentSessions": false } });
+  writeFiles(editor.home, {
+    ".bash_profile": "PS1='ready> '\n",
+    ".kimi-code/bin/kimi": '#!/bin/sh\n[ "$1" = --version ] && echo "kimi 1.2.3" || echo "kimi ran [$*]"\n',
+  });
+  chmodSync(join(editor.home, ".kimi-code/bin/kimi"), 0o755);
+});
+afterAll(() => editor?.close());
+
+const sees = (pattern: RegExp) => expect.poll(() => editor.terminalText()).toMatch(pattern);
+const enter = (line: string) => editor.page.keyboard.type(`${line}\n`);
+const list = () => editor.command("outrigger.terminal.list");
+const listed = async (id: string) => (await list()).find((entry) => entry.id === id);
+const tabNames = (window = editor) =>
+  window.vscode((vscode) => vscode.window.terminals.filter((tab) => tab.creationOptions.pty).map((tab) => tab.name));
+const isAlive = (pid: number) => existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+
+async function openShell() {
+  const { id } = await editor.command("outrigger.terminal.open", { target: "shell" });
+  await sees(/^ready>\s*$/);
+  return id;
+}
+
+test("a shell from the palette takes typing, resizing and Ctrl+C, and shows its exit code", async () => {
+  await editor.palette("Outrigger: New Terminal");
+  await editor.page.locator(".quick-input-list .monaco-list-row", { hasText: "1.2.3" }).waitFor();
+  await editor.screenshot("tabs-picker");
+  await editor.pick("Shell");
+  await sees(/ready>/);
+  await enter("echo $TERM,$COLORTERM,$ELECTRON_RUN_AS_NODE,日本語; stty size");
+  await sees(/xterm-256color,truecolor,,日本語\s+\d+ \d+/);
+  const rows = async () => Number([...(await editor.terminalText()).matchAll(/^(\d+) \d+\s*$/gm)].at(-1)?.[1]);
+  const before = await rows();
+  await editor.command("workbench.action.toggleMaximizedPanel");
+  await enter("while sleep 0.2; do stty size; done");
+  await expect.poll(rows).toBeGreaterThan(before);
+  await editor.page.keyboard.press("Control+C");
+  await enter("yes");
+  await sees(/^(y\s+){20}/);
+  await editor.page.keyboard.press("Control+C");
+  await sees(/ready>\s*$/);
+  await enter("exit 3");
+  await sees(/exit code 3/);
+  expect(await list()).toMatchObject([{ owner: "user", running: false, endReason: "exit" }]);
+  await enter("");
+  await expect.poll(tabNames).toEqual([]);
+});
+
+test("a flood leaves the right scrollback, and a program's own status query gets one answer", async () => {
+  await openShell();
+  await enter(
+    "seq 200000; stty -echo; printf '\\e[5n'; read -rsd n a; read -rst 1 -n 1 b; stty echo; echo \"<${a#?}|$b>\"",
+  );
+  await sees(/<\[0\|>/);
+  await editor.command("workbench.action.terminal.selectAll");
+  await editor.command("workbench.action.terminal.copySelection");
+  const text = await editor.vscode((vscode) => vscode.env.clipboard.readText());
+  const numbers = text.match(/^\d+$/gm).map(Number);
+  expect(numbers.length).toBeGreaterThan(1_000);
+  expect(numbers).toEqual(numbers.map((_, index) => 200_001 - numbers.length + index));
+  await enter("exit");
+  await expect.poll(tabNames).toEqual([]);
+});
+
+test("a reload brings a tab back alive, another window does not take it, and closing it ends its tree", async () => {
+  const id = await openShell();
+  await enter("kept=41; sh -c 'sleep 300 & echo $! > pid; wait' & vim -u NONE note.txt");
+  await sees(/note\.txt/);
+  await editor.page.keyboard.type("ibefore the reload");
+  await sees(/before the reload/);
+
+  const other = await editor.newWindow();
+  expect(await other.command("outrigger.terminal.list")).toEqual([]);
+  await expect(other.command("outrigger.terminal.stop", id)).rejects.toThrow(id);
+  await other.page.close({ runBeforeUnload: true });
+
+  await editor.reload();
+  await sees(/before the reload/);
+  await editor.screenshot("tabs-reloaded");
+  await editor.command("workbench.action.terminal.focus");
+  await editor.page.keyboard.press("Escape");
+  await enter(":wq");
+  await sees(/ready>\s*$/);
+  await enter("echo $((kept + 1))");
+  await sees(/^42/m);
+  expect(editor.read("note.txt")).toBe("before the reload\n");
+
+  expect(isAlive(Number(editor.read("pid")))).toBe(true);
+  await editor.command("workbench.action.terminal.killAll");
+  await expect.poll(() => listed(id)).toMatchObject({ running: false, endReason: "stopped" });
+  await expect.poll(() => isAlive(Number(editor.read("pid")))).toBe(false);
+});
+
+test("the agent's password prompt brings up its tab, and the password reaches only the program", async () => {
+  const command = "read -rsp 'Password: ' word; echo; echo length ${#word}";
+  editor.model.script({ calls: [["shell", { command, pty: true, background: true }]] }, "Waiting.", "Done.");
+  await editor.command("outrigger.chat.send", "Log in.");
+  await expect.poll(tabNames).toEqual([expect.stringMatching(/^● Password\? Agent: read/)]);
+  await editor.command("outrigger.processes.focus");
+  await editor.page
+    .getByRole("treeitem", { name: /read -rsp/ })
+    .getByText("waiting for a password")
+    .waitFor();
+  await editor.screenshot("tabs-password");
+  await editor.page.getByRole("button", { name: "Go to Tab" }).click();
+  await editor.page.locator(".terminal-wrapper.active .xterm.focus").waitFor();
+  await enter("hunter2secret");
+  await sees(/length 13.*exit code 0/s);
+  await expect.poll(() => JSON.stringify(editor.model.requests)).toContain("length 13");
+  expect(JSON.stringify(editor.model.requests)).not.toContain("hunter2");
+  await editor.command("workbench.action.terminal.killAll");
+});
+
+test("a command that has finished opens once with its output", async () => {
+  editor.model.script({ calls: [["shell", { command: "echo h$'i'" }]] }, "Done.");
+  await editor.command("outrigger.chat.send", "Greet.");
+  const { id } = (await list()).at(-1);
+  for (const _ of [1, 2]) await editor.command("outrigger.terminal.show", id);
+  await sees(/^hi\s+\*\s+Process ended with exit code 0/);
+  expect(await tabNames()).toHaveLength(1);
+});
+
+test("a tab that rings out of sight is marked until it is looked at, and Stop All ends all", async () => {
+  const ringing = await openShell();
+  await enter("printf '\\e]0;builder\\a'; until [ -e go ]; do sleep 0.1; done; printf '\\a'");
+  await expect.poll(tabNames).toContain("builder");
+  await openShell();
+  await enter("touch go");
+  await expect.poll(tabNames).toContain("● builder");
+  await editor.page.getByRole("treeitem", { name: /History/ }).click();
+  await editor.screenshot("tabs-list");
+  await editor.command("outrigger.terminal.show", ringing);
+  await expect.poll(tabNames).toContain("builder");
+  await editor.palette("Outrigger: Stop All Processes");
+  await expect.poll(async () => (await list()).filter(({ running }) => running)).toEqual([]);
+  await sees(/Process stopped/);
+  await editor.command("workbench.action.terminal.killAll");
+});
+
+test("a CLI from the profile menu asks once, with its command and folder", async () => {
+  void editor.command("workbench.action.terminal.newWithProfile");
+  await editor.pick("Kimi Code (Outrigger)");
+  const dialog = editor.page.locator(".monaco-dialog-box");
+  expect(await dialog.innerText()).toMatch(/\.kimi-code\/bin\/kimi\s+Folder: .*my café.*full rights/s);
+  await editor.screenshot("tabs-consent");
+  await dialog.getByRole("button", { name: "Run" }).click();
+  await sees(/kimi ran \[\]/);
+  await editor.palette("Outrigger: Log In to a CLI");
+  await editor.pick("Kimi Code");
+  await sees(/kimi ran \[login\]/);
+});
+
+test("wrong arguments are refused by name", async () => {
+  const open = (given: object) => expect(editor.command("outrigger.terminal.open", given)).rejects;
+  await open({ target: "/bin/sh" }).toThrow(/not a target.*claude-code/);
+  await open({ target: "shell", executable: "/bin/sh" }).toThrow(/executable/);
+  await open({ target: "shell", cwd: "relative" }).toThrow(/absolute/);
+  await open({ target: "shell", cwd: join(editor.base, "missing") }).toThrow(/does not exist/);
+  await open({ target: "mimo-code" }).toThrow(/npm install --global @mimo-ai\/cli/);
+});
+
+test("when the terminal host dies its tab says so, and the next terminal starts", async () => {
+  const id = await openShell();
+  await enter("kill -9 $PPID");
+  await sees(/terminal host died/);
+  expect(await listed(id)).toMatchObject({ running: false });
+  expect(await listed(await openShell())).toMatchObject({ running: true });
+});
