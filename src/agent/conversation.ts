@@ -34,7 +34,7 @@ export interface Conversation {
 
 export interface Conversations {
   /** A new stored chat. It does not become the current one. */
-  create(options?: { cwd?: string; title?: string }): Conversation;
+  create(options?: { id?: string; cwd?: string; title?: string }): Conversation;
   /** A chat or side chat that is open in this window. */
   find(id: string): Conversation | undefined;
   /** Opens a stored chat if need be. Rejects with code `not-found`. */

@@ -1,12 +1,33 @@
+import { userAccess } from "../agent/gate.ts";
+import { providersSetting } from "../models/providers.ts";
 import type { PluginCatalog, PluginSupervisor } from "../plugins/contract.ts";
+import type { ModelRegistry } from "../plugins/environment.ts";
+import { Supervisor } from "../plugins/supervisor.ts";
+import { Ripgrep } from "../tools/files/ripgrep.ts";
 import type { Core } from "./core.ts";
 import type { Models } from "./models.ts";
 import type { Terminals } from "./terminals.ts";
 
 export function createSupervisor(
-  _core: Core,
-  _parts: { terminals: Terminals; models: Models },
-  _catalog: PluginCatalog,
+  core: Core,
+  { terminals, models }: { terminals: Terminals; models: Models },
+  catalog: PluginCatalog,
 ): PluginSupervisor {
-  throw new Error("Plugins cannot run yet.");
+  const { ports, chats, boundary, sandbox, permitFor } = core;
+  const { distDir, storageDir, env, settings } = ports;
+  const changeProvider: ModelRegistry["changeProvider"] = async (id, change) => {
+    const known = (await models.providers()).find((provider) => provider.id === id);
+    const entry = providersSetting(settings)[id] ?? { api: known?.api ?? "openai-compatible", baseUrl: known?.baseUrl };
+    const given = Object.entries(change).filter(([, value]) => value !== undefined);
+    await models.saveProvider(id, { ...entry, ...Object.fromEntries(given) });
+  };
+  return new Supervisor({
+    ...{ distDir, storageDir, env, settings, catalog, chats, boundary, sandbox, permitFor },
+    processes: terminals.processes,
+    models: { ...models, changeProvider },
+    access: () => userAccess({ settings, boundary, trusted: () => ports.workspace.trusted() }),
+    confirm: (asker, request) => ports.confirm(asker, request),
+    notify: (level, message) => ports.notify(level, message),
+    listFiles: (cwd, signal, onFile) => new Ripgrep(distDir).listFiles({ cwd, signal }, onFile),
+  });
 }

@@ -80,6 +80,9 @@ function addTool(tool: AgentTool): void {
   tools.push(tool);
 }
 
+/** Whether a timer, listener or connection of the plugin's own is waiting. */
+const hasOwnWork = (): boolean => process.getActiveResourcesInfo().some((kind) => /^(Timeout|TCP|UDP)/.test(kind));
+
 async function load(): Promise<object> {
   const exports = await importPlugin(
     launch.dir,
@@ -107,7 +110,7 @@ async function init(): Promise<object> {
     commands: commands.map(({ name, summary, usage, aliases }) => ({ name, summary, usage, aliases })),
     agentTools: tools.map(({ name, introduction }) => ({ name, introduction })),
     hooks,
-    service: hooks.includes("onInit") || hasServers() || hasSubscriptions() || launch.permissions.includes("sockets"),
+    service: hooks.includes("onInit") || hasServers() || hasSubscriptions() || hasOwnWork(),
   };
 }
 
@@ -118,8 +121,8 @@ const calls = (context: string): { [Name in keyof PluginCalls]: (...args: Plugin
     restoreCompiled(compiled);
     return logged("Loading failed", load);
   },
-  init: () => logged("init() failed", init),
-  ping: () => {},
+  init: () => inScope(context, launch.workspace, () => logged("init() failed", init)),
+  ping: hasOwnWork,
   command: (name, argv) =>
     inScope(context, launch.workspace, (signal) => runCommand(named(commands, name), argv, launch, signal)),
   tool: (name, args, workspace) =>

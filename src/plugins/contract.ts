@@ -104,3 +104,5 @@ export interface PluginSupervisor {
 
 /** The file of a plugin's audit log in its `stateDir`. */
 export const AUDIT_FILE = "audit.jsonl";
+/** A cache that only the plugin's own process reads. */
+export const COMPILED_FILE = "compiled.json";

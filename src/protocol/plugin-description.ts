@@ -42,7 +42,8 @@ const toolParam = z.object({
 const tool = z.object({
   name: z
     .string()
-    .regex(/^[a-z][a-z0-9_-]{1,63}$/, "Use 2 to 64 lowercase letters, digits, _ or -, starting with a letter"),
+    .regex(/^[a-z][a-z0-9_-]{1,63}$/, "Use 2 to 64 lowercase letters, digits, _ or -, starting with a letter")
+    .refine((name) => !name.startsWith("mcp__"), "Names that start with mcp__ belong to MCP servers"),
   introduction: z.object({
     content: z.string().max(16_000),
     params: z

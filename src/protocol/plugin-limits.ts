@@ -1,7 +1,7 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** What one plugin may use. `docs/plugins.md` states each of these, and a test compares the two. */
+/** What one plugin may use. `docs/plugin-api.md` states each of these, and a test compares the two. */
 export const PLUGIN_LIMITS = {
   heapBytes: 512 * MIB,
   /** All writable memory on Linux: the heap, buffers outside it, compiled code and thread stacks. */
@@ -22,15 +22,25 @@ export const PLUGIN_LIMITS = {
   subscriptions: 1024,
   stderrTailBytes: 64 * KIB,
   commandOutputChars: 4 * MIB,
+  /** What hooks may add to one prompt. */
+  promptChars: 256 * KIB,
+  dataBytes: 2048 * MIB,
+  folderEntries: 100_000,
+  /** What `webFetch` reads of a page. */
+  pageBytes: 4 * MIB,
+  /** Then the audit log starts a new file, and keeps the one before. */
+  auditBytes: 4 * MIB,
   commands: 200,
   tools: 100,
   servers: 16,
-  connections: 256,
+  connections: 200,
   requestBodyBytes: 4 * MIB,
   /** Written to a streamed reply or a WebSocket, and not yet taken by its client. */
   streamBufferBytes: 16 * MIB,
   processes: 32,
   chats: 4,
+  /** A zip that one plugin asks to install. */
+  uploadBytes: 10 * MIB,
   archiveBytes: 100 * MIB,
   unpackedBytes: 250 * MIB,
   files: 30_000,
@@ -45,6 +55,9 @@ export const PLUGIN_TIMEOUTS_MS = {
   /** A tool call, a code run, an install, and whatever may wait for the user. */
   long: 660_000,
   httpHandler: 180_000,
+  /** In a plugin's chat, an approval is then denied and a question skipped. */
+  approval: 120_000,
+  ask: 300_000,
   shutdown: 5_000,
 } as const;
 

@@ -11,6 +11,8 @@ export interface Method<Params extends z.ZodRawShape = z.ZodRawShape, Result ext
   summary: string;
   /** In place of the default timeout. 0 is none. */
   timeoutMs?: number;
+  /** The host is done with it at once, so it may come as a notification and is never held back. */
+  instant?: true;
 }
 
 export function method<Params extends z.ZodRawShape, Result extends z.ZodType>(
@@ -23,8 +25,12 @@ export function method<Params extends z.ZodRawShape, Result extends z.ZodType>(
   return { needs, params, result, summary, timeoutMs };
 }
 
+export const instant = <Row extends Method>(row: Row): Row => ({ ...row, instant: true });
+
 export const nothing = z.void();
-export const bytes = z.instanceof(Uint8Array).describe("Uint8Array");
+export const bytes = z
+  .custom<Uint8Array>((value) => value instanceof Uint8Array, "Expected a Uint8Array")
+  .describe("Uint8Array");
 export const id = z.string().max(256);
 export const path = z
   .string()

@@ -2,7 +2,7 @@
 // stubs, and authors their types and reference.
 import * as z from "zod";
 import { PLUGIN_TIMEOUTS_MS } from "./plugin-limits.ts";
-import { bytes, id, method, nothing, path, stringMap } from "./plugin-method.ts";
+import { bytes, id, instant, method, nothing, path, stringMap } from "./plugin-method.ts";
 import type { Permission } from "./plugin-permissions.ts";
 import * as shape from "./plugin-shapes.ts";
 
@@ -291,19 +291,23 @@ export const WRAPPED_METHODS = {
     "Closes a WebSocket.",
   ),
 
-  "event.subscribe": method(["event"], { name: eventName }, nothing, "Receives the events of this name."),
-  "event.unsubscribe": method(["event"], { name: eventName }, nothing, "Stops receiving them."),
-  "event.publish": method(
-    ["event"],
-    { name: eventName, data: z.unknown().optional() },
-    nothing,
-    "Sends JSON to each running subscriber, the sender included.",
+  "event.subscribe": instant(method(["event"], { name: eventName }, nothing, "Receives the events of this name.")),
+  "event.unsubscribe": instant(method(["event"], { name: eventName }, nothing, "Stops receiving them.")),
+  "event.publish": instant(
+    method(
+      ["event"],
+      { name: eventName, data: z.unknown().optional() },
+      nothing,
+      "Sends JSON to each running subscriber, the sender included.",
+    ),
   ),
-  "event.publishOnExit": method(
-    ["event"],
-    { key: id, event: z.object({ name: eventName, data: stringMap }).optional() },
-    nothing,
-    "Sets or takes back an event for when the plugin ends. `registerHttpServer` frees its server with one.",
+  "event.publishOnExit": instant(
+    method(
+      ["event"],
+      { key: id, event: z.object({ name: eventName, data: stringMap }).optional() },
+      nothing,
+      "Sets or takes back an event for when the plugin ends. `registerHttpServer` frees its server with one.",
+    ),
   ),
 
   "session.exists": method([], { id }, flag, "Behind `getSession`: whether a chat is open."),
@@ -314,11 +318,13 @@ export const WRAPPED_METHODS = {
     "Shows a notice with the plugin's name in a chat. The model does not see it.",
   ),
   "host.shutdown": method(["shutdown"], {}, nothing, "Stops all plugins in this window, and never the editor."),
-  "log.write": method(
-    [],
-    { kind: z.enum(["trace", "debug", "info", "warn", "error", "fatal", "stdout", "stderr"]), text },
-    nothing,
-    "Behind `logger`, `output` and a command's streams.",
+  "log.write": instant(
+    method(
+      [],
+      { kind: z.enum(["trace", "debug", "info", "warn", "error", "fatal", "stdout", "stderr"]), text },
+      nothing,
+      "Behind `logger`, `output` and a command's streams.",
+    ),
   ),
   "runtime.keepCompiled": method([], { compiled: bytes }, nothing, "Keeps compiled TypeScript for the next start."),
 };

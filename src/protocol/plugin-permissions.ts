@@ -35,6 +35,15 @@ export type Permission = keyof typeof PERMISSIONS;
 export const HOST_API_PERMISSIONS = Object.keys(HOST_API) as (keyof typeof HOST_API)[];
 export const DEFAULT_PERMISSIONS = ["logger", "fs", "event", "getHost", "shutdown", "agent"] as const;
 
+/** Where a manifest asks for a permission. */
+export function howToDeclare(permission: Permission): string {
+  if (permission === "sockets") return "true in wellspring.sandbox.network";
+  const [, access] = permission.split(":");
+  return access
+    ? `"\${workspace}" in wellspring.sandbox.fs.${access}`
+    : `"${permission}" in wellspring.sandbox.hostApi`;
+}
+
 /** Wellspring's format has no permission for these, so every plugin has them. */
 const ALWAYS: PermissionText = {
   can: "see your conversations with the agent through hooks, add to its instructions and give it tools",

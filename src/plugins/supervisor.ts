@@ -1,0 +1,182 @@
+import type { Tool } from "../agent/tool.ts";
+import { delay, serial } from "../base/async.ts";
+import { Emitter } from "../base/emitter.ts";
+import { OutriggerError } from "../base/errors.ts";
+import type { Hooks } from "../protocol/hooks.ts";
+import type { PluginDescription } from "../protocol/plugin-description.ts";
+import { runCommand } from "./commands.ts";
+import type { CommandOptions, CommandResult, PluginState, PluginSupervisor, RunnablePlugin } from "./contract.ts";
+import type { PluginEnvironment } from "./environment.ts";
+import { EventBus } from "./event-bus.ts";
+import { hookRunner } from "./hooks.ts";
+import { Logs } from "./logs.ts";
+import { dependencyError, Roster } from "./roster.ts";
+import { type Family, firstLine, Supervised } from "./supervised.ts";
+import { agentTool } from "./tools.ts";
+
+/** So that the command that called `shutdown()` can end first. */
+const SHUTDOWN_GRACE_MS = 250;
+
+export class Supervisor implements PluginSupervisor {
+  private readonly changed = new Emitter<string>();
+  readonly onDidChange = this.changed.event;
+  private readonly lines = new Logs();
+  readonly onLog = this.lines.onLog;
+  readonly hooks: Hooks;
+  private readonly roster: Roster;
+  private readonly family: Family;
+  /** Kept between changes, since each hook of each step asks. */
+  private order: Supervised[] | undefined;
+  private disposed = false;
+
+  constructor(private readonly environment: PluginEnvironment) {
+    const roster = new Roster(environment.catalog);
+    this.roster = roster;
+    this.hooks = hookRunner(environment, () => this.offering());
+    this.family = {
+      events: new EventBus(),
+      inTurn: serial(),
+      connected: (from, id) => roster.connected(from, id),
+      startDependencies: (plugin) => roster.startDependencies(plugin),
+      admit: (plugin, description) => roster.admit(plugin, description),
+      isNeeded: (plugin) => roster.dependentsOf(plugin).some(({ instance }) => instance),
+      summaries: () => roster.inOrder().map(summaryOf),
+      shutDown: (asker) => void this.shutDown(asker),
+      changed: ({ id }) => this.announce(id),
+      settled: (plugin) => this.updateDependents(plugin),
+      log: (id, level, text) => this.lines.add(id, level, text),
+    };
+  }
+
+  async set(plugin: RunnablePlugin): Promise<void> {
+    if (this.disposed) return;
+    const earlier = this.roster.byId.get(plugin.id)?.retire();
+    this.roster.byId.set(plugin.id, new Supervised(plugin, this.environment, this.family, earlier));
+    this.announce(plugin.id);
+    await earlier;
+  }
+
+  async delete(id: string): Promise<void> {
+    const plugin = this.roster.byId.get(id);
+    if (!plugin) return;
+    const dependents = this.roster.dependentsOf(plugin);
+    this.roster.byId.delete(id);
+    this.announce(id);
+    await Promise.all(dependents.map((other) => other.stop(dependencyError(other, id, "was disabled or removed."))));
+    await plugin.retire();
+  }
+
+  async start(id: string): Promise<PluginDescription> {
+    const plugin = this.require(id);
+    plugin.forgive();
+    await plugin.running();
+    return plugin.description as PluginDescription;
+  }
+
+  async startServices(): Promise<void> {
+    if (this.disposed) return;
+    const due = this.roster.inOrder().filter((plugin) => offers(plugin) && plugin.description?.service !== false);
+    await Promise.allSettled(due.map((plugin) => plugin.running()));
+  }
+
+  async stop(id: string): Promise<void> {
+    await this.require(id).stop();
+  }
+
+  async restart(id: string): Promise<PluginDescription> {
+    await this.stop(id);
+    return this.start(id);
+  }
+
+  state(id: string): PluginState | undefined {
+    return this.roster.byId.get(id)?.state;
+  }
+
+  async runCommand(
+    id: string,
+    name: string,
+    argv: readonly string[],
+    options?: CommandOptions,
+  ): Promise<CommandResult> {
+    return runCommand(this.require(id), name, argv, options);
+  }
+
+  logs(id: string) {
+    return this.lines.of(id);
+  }
+
+  async tools(): Promise<Tool[]> {
+    const plugins = await this.offering();
+    return plugins.flatMap((plugin) => plugin.description?.agentTools.map((tool) => agentTool(plugin, tool)) ?? []);
+  }
+
+  async dispose(): Promise<void> {
+    this.disposed = true;
+    await this.stopAll();
+  }
+
+  private require(id: string): Supervised {
+    if (this.disposed) throw new OutriggerError("stopped", "Plugins have been shut down with the window.");
+    return this.roster.require(id);
+  }
+
+  /** The plugins whose hooks and tools count. One that has never run is started to learn what it offers. */
+  private async offering(): Promise<Supervised[]> {
+    await this.environment.catalog.ready();
+    if (this.disposed) return [];
+    this.order ??= this.roster.inOrder();
+    // A plugin that runs a chat from `init` would wait here for itself.
+    const unknown = this.order.filter(
+      (plugin) => offers(plugin) && !plugin.description && !plugin.instance?.chats.size,
+    );
+    if (unknown.length > 0) await Promise.allSettled(unknown.map((plugin) => plugin.running()));
+    this.order ??= this.roster.inOrder();
+    return this.order.filter(offers);
+  }
+
+  /** Each plugin stops after those that need it, so that their `onShutdown` can still use it. */
+  private async stopAll(): Promise<void> {
+    const stopping = new Map<Supervised, Promise<void>>();
+    for (const plugin of this.roster.inOrder().reverse()) {
+      plugin.halted = true;
+      const before = this.roster.dependentsOf(plugin).map((other) => stopping.get(other));
+      stopping.set(plugin, before.length > 0 ? Promise.all(before).then(() => plugin.stop()) : plugin.stop());
+    }
+    await Promise.all(stopping.values());
+  }
+
+  private async shutDown(asker: string): Promise<void> {
+    await delay(SHUTDOWN_GRACE_MS);
+    if (this.disposed) return;
+    this.environment.notify("info", `The plugin ${asker} stopped all plugins. Restart them in the Plugins view.`);
+    await this.stopAll();
+  }
+
+  private announce(id: string): void {
+    this.order = undefined;
+    this.changed.fire(id);
+  }
+
+  /** What a plugin has registered with a dependency is lost with that one's process, so it follows that one's fate. */
+  private updateDependents(plugin: Supervised): void {
+    if (this.disposed) return;
+    for (const dependent of this.roster.dependentsOf(plugin)) {
+      if (plugin.status === "failed" && dependent.status === "running") {
+        void dependent.stop(dependencyError(dependent, plugin.id, `failed. ${firstLine(plugin.state.error)}`));
+      } else if (
+        plugin.status === "running" &&
+        (dependent.status === "running" || dependent.state.code === "dependency")
+      ) {
+        void this.restart(dependent.id).catch(() => {});
+      }
+    }
+  }
+}
+
+const offers = ({ status, halted }: Supervised): boolean => status !== "failed" && !halted;
+
+function summaryOf({ id, description, status, deps }: Supervised) {
+  const { name = id, version = "0.0.0", commands = [] } = description ?? {};
+  const names = commands.map((command) => command.name);
+  return { id, name, version, deps: [...deps], commands: names, status: status === "failed" ? "failed" : "ok" };
+}
