@@ -1,0 +1,94 @@
+// Looks at the disk to find what each plugin of this window can do now.
+import { readdir, realpath } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { unlessMissing } from "../../disk/files.ts";
+import { isInside } from "../../disk/paths.ts";
+import type { Permission } from "../../protocol/plugin-permissions.ts";
+import { surveyFolder } from "./folder.ts";
+import { codeDir, WORKSPACE_PLUGINS, type Workspace } from "./layout.ts";
+import { readManifest } from "./manifest.ts";
+import type { PluginRecord } from "./registry.ts";
+
+/** Each is read at every look, and a repository is not yet trusted with more of the editor's time. */
+const MAX_OFFERS_PER_FOLDER = 100;
+
+export interface Surveyed {
+  dir: string;
+  entry: string;
+  version: string;
+  permissions: readonly Permission[];
+  /** Of a linked plugin's files. */
+  digest?: string;
+  /** The folders in which a save matters. */
+  watch: string[];
+  /** The repository now has other files than those that were accepted. */
+  outdated?: boolean;
+  /** Why it cannot run. */
+  problem?: { code: "needs-consent" | "bad-plugin"; message: string };
+}
+
+async function surveyLinked({ id, source, granted }: PluginRecord, found: Surveyed): Promise<void> {
+  Object.assign(found, await surveyFolder(found.dir).then(({ digest, folders }) => ({ digest, watch: folders })));
+  const { id: named, entry, version, permissions } = await readManifest(found.dir, source, basename(source));
+  if (named !== id) throw new Error(`${source} now calls itself ${named}. Remove ${id} and link the folder again.`);
+  Object.assign(found, { entry, version, permissions });
+  const added = permissions.filter((name) => !granted.includes(name));
+  if (added.length === 0) return;
+  const message = `${id} now asks for more permissions (${added.join(", ")}). It is stopped until you accept them.`;
+  found.problem = { code: "needs-consent", message };
+}
+
+/** Never rejects: what is wrong with one plugin is its own problem. */
+export async function surveyPlugin(storageDir: string, record: PluginRecord): Promise<Surveyed> {
+  const { entry, version, granted, source } = record;
+  const found: Surveyed = { dir: codeDir(storageDir, record), entry, version, permissions: granted, watch: [] };
+  if (!record.enabled) return found;
+  try {
+    const dir = await unlessMissing(realpath(found.dir));
+    if (!dir) throw new Error(`The folder of ${record.id} is gone: ${found.dir}. Install it again, or remove it.`);
+    found.dir = dir;
+    if (record.code === undefined) await surveyLinked(record, found);
+    else if (record.scope) {
+      const current = await surveyFolder(source).catch(() => undefined);
+      found.outdated = current !== undefined && current.digest !== record.digest;
+    }
+  } catch (error) {
+    found.problem = { code: "bad-plugin", message: messageOf(error) };
+  }
+  return found;
+}
+
+/** A repository's own plugin, whether accepted or not. */
+export interface Offer {
+  id: string;
+  version: string;
+  source: string;
+  permissions: readonly Permission[];
+  error?: string;
+}
+
+async function offersIn(folder: string): Promise<Offer[]> {
+  const root = join(folder, WORKSPACE_PLUGINS);
+  const real = await unlessMissing(realpath(root));
+  if (!real || !isInside(await realpath(folder), real)) return [];
+  const names = (await readdir(root, { withFileTypes: true }))
+    .filter((entry) => entry.isDirectory() && !entry.name.startsWith("."))
+    .map(({ name }) => name);
+  const read = async (name: string): Promise<Offer> => {
+    const source = join(root, name);
+    try {
+      const { id, version, permissions } = await readManifest(source, `${WORKSPACE_PLUGINS}/${name}`, name);
+      return { id, version, source, permissions };
+    } catch (error) {
+      return { id: name, version: "0.0.0", source, permissions: [], error: messageOf(error) };
+    }
+  };
+  return Promise.all(names.sort().slice(0, MAX_OFFERS_PER_FOLDER).map(read));
+}
+
+/** Nothing of an untrusted workspace is read. */
+export async function findOffers(workspace: Workspace): Promise<Offer[]> {
+  if (!workspace.trusted()) return [];
+  return (await Promise.all(workspace.folders().map((folder) => offersIn(folder).catch(() => [])))).flat();
+}
