@@ -1,0 +1,9 @@
+/** Not declared, since only we call it. Activation and the product are separate bundles and share no state. */
+export const SYNC_COMMANDS = "_outrigger.plugins.syncCommands";
+export const RUN_COMMAND = "outrigger.plugins.run";
+
+/** The context key that lists the plugin commands of this window. Palette entries of any others stay hidden. */
+export const AVAILABLE_COMMANDS = "outrigger.pluginCommands";
+
+/** In the workspace's state: the folders of its own plugins that the user has been told of. */
+export const ANNOUNCED = "plugins.announced";
