@@ -21,7 +21,7 @@ export type { EditorDocuments, ProblemWatch };
 /** What file tools need from the editor. All optional, so that the core runs without one. */
 export interface FilePorts {
   documents?: EditorDocuments;
-  watchProblems?(path: string): ProblemWatch;
+  watchProblems?: FileEnvironment["watchProblems"];
 }
 
 /** Files that an undo left as they are, and the events that it could not take back in them. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { lazy } from "../base/async.ts";
 import type { Event } from "../base/emitter.ts";
-import { messageOf, OutriggerError } from "../base/errors.ts";
+import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
 import type { Adapter } from "../models/adapter.ts";
 import { connect } from "../models/connect.ts";
 import { createModel } from "../models/create-model.ts";
@@ -9,7 +9,7 @@ import { explain, ProviderFailure } from "../models/failure.ts";
 import { createSend } from "../models/http.ts";
 import { cleanKey, Keys } from "../models/keys.ts";
 import { type ListedModel, listModels } from "../models/listing.ts";
-import type { Model, ResolveModel } from "../models/model.ts";
+import type { Model, ModelRequest, ReplySink, ResolveModel } from "../models/model.ts";
 import { pricesSetting } from "../models/prices.ts";
 import {
   EDITOR_PROVIDER,
@@ -76,6 +76,16 @@ export interface Models extends Part {
 
 const timeoutSetting = setting("modelTimeoutSec", z.number().positive().max(86_400).default(600));
 const LIST_TIMEOUT_MS = 15_000;
+const TRIAL_TIMEOUT_MS = 60_000;
+const SMALLEST_REQUEST: ModelRequest = {
+  system: "",
+  tools: [],
+  messages: [{ role: "user", text: "Say OK." }],
+  cacheKey: "doctor",
+  cacheMarks: [],
+  reasoning: "default",
+};
+const UNHEARD: ReplySink = { delta() {}, retry() {}, warn() {} };
 const SET_UP = 'Run "Outrigger: Set Up Model".';
 
 /** A model's own name may hold slashes. */
@@ -154,7 +164,12 @@ export function createModels({ ports }: Core): Models {
   async function checkModel(): Promise<Omit<Check, "check">> {
     const model = await resolve(modelSetting(settings));
     const { providerId, name } = splitModelId(model.id);
-    const listed = await fetchModels(providerId);
+    const listed = await fetchModels(providerId).catch(async (error: unknown) => {
+      if (codeOf(error) !== "provider") throw error;
+      // Some servers have no list, so only a reply can tell.
+      await model.complete(SMALLEST_REQUEST, UNHEARD, AbortSignal.timeout(TRIAL_TIMEOUT_MS));
+      return [{ id: name }];
+    });
     // Aliases are not always listed, so a missing name is worth a word but is no failure.
     const unlisted = listed.some(({ id }) => id === name) ? "" : ` It does not list "${name}": check the name.`;
     return {

@@ -52,6 +52,9 @@ function listRequest(api: Api, { baseUrl, key }: Server): { url: string; headers
   }
   if (api === "gemini")
     return { url: `${baseUrl}/models?pageSize=1000`, headers: key ? { "x-goog-api-key": key } : {} };
+  // OpenRouter's plain list is public, and would pass any key.
+  if (key && new URL(baseUrl).hostname === "openrouter.ai")
+    return { url: `${baseUrl}/models/user`, headers: bearer(key) };
   return { url: `${baseUrl}/${api === "ollama" ? "api/tags" : "models"}`, headers: bearer(key) };
 }
 

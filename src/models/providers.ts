@@ -105,7 +105,7 @@ export function toProvider(id: string, entry: ProviderEntry): Provider {
   const keyVariables = apiKeyEnv ? [apiKeyEnv] : (service?.keyVariables ?? []);
   return {
     id,
-    name: entry.name ?? (service?.id === id ? service.name : id),
+    name: entry.name ?? SERVICES.find((known) => known.id === id && known.api === api)?.name ?? id,
     api,
     baseUrl: address ?? service?.baseUrl ?? "",
     keyVariables,

@@ -98,6 +98,13 @@ it("prices a reply by the setting, cached tokens apart", async () => {
 it.each([
   [json(200, { data: [{ id: "m" }] }), true, "p/m: the provider answers; context of 9000 tokens."],
   [json(200, { data: [{ id: "other" }] }), true, 'It does not list "m"'],
+  [
+    (response, body) =>
+      body ? response.end(WIRES["openai-compatible"].stream({ text: "OK" })) : response.writeHead(404).end(),
+    true,
+    "the provider answers",
+  ],
+  [json(404, { error: "No route" }), false, "No route. Check the model's name, and the baseUrl"],
   [json(401, { error: "Bad token" }), false, "refused access: Bad token"],
   [(response) => response.destroy(), false, "cannot be reached at http://127.0.0.1"],
 ])("has the Doctor test the connection (%#)", async (answer, ok, detail) => {

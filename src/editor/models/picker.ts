@@ -18,6 +18,7 @@ export interface Source {
 }
 
 const separator = (label: string): Item => ({ label, kind: vscode.QuickPickItemKind.Separator });
+const modelOf = ({ choice }: Item): string | undefined => (choice && "model" in choice ? choice.model : undefined);
 const tokens = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 0 });
 
 /** The providers that can be used as they are, each already being asked for its models. */
@@ -90,7 +91,7 @@ export function chooseModel(sources: Source[], current?: ModelChoice): Promise<C
     const text = picker.value.trim();
     const model = only && !text.startsWith(`${only.id}/`) ? `${only.id}/${text}` : text;
     const { providerId, name } = splitModelId(model);
-    const listed = rows.some(({ choice }) => choice && "model" in choice && choice.model === model);
+    const listed = rows.some((row) => modelOf(row) === model);
     typedRow = name !== "" && !listed && sources.some(({ id }) => id === providerId);
     // The text goes in the detail, which is not matched, so that this row sorts below the listed models.
     const typed = {
@@ -99,7 +100,12 @@ export function chooseModel(sources: Source[], current?: ModelChoice): Promise<C
       alwaysShow: true,
       choice: { model },
     };
+    const [active] = picker.activeItems;
     picker.items = [...rows, ...(typedRow ? [typed] : []), ...(current ? actions : [])];
+    // A provider that answers late must not move the user's place in the list.
+    const place =
+      active && rows.includes(active) ? active : current && rows.find((row) => modelOf(row) === current.model);
+    if (place && !text) picker.activeItems = [place];
   };
   Object.assign(picker, {
     title: only ? `Pick a Model from ${only.name}` : "Pick a Model",

@@ -8,12 +8,18 @@ import { chooseModel, type Source } from "./picker.ts";
 
 type Item = vscode.QuickPickItem & { connect(): Promise<Source | undefined> };
 
+interface Trial {
+  signal: AbortSignal;
+  /** The same value failed just before. */
+  insisted: boolean;
+}
+
 const TITLE = "Set Up a Model";
 
 /** Asks for a value until `test` accepts it. What was typed stays in the box, below the reason. */
 function askUntil<T>(
   options: Pick<vscode.InputBoxOptions, "prompt" | "placeHolder" | "password" | "value"> & { problem?: string },
-  test: (value: string, signal: AbortSignal) => Promise<T>,
+  test: (value: string, trial: Trial) => Promise<T>,
 ): Promise<T | undefined> {
   const box = vscode.window.createInputBox();
   const closed = new AbortController();
@@ -28,6 +34,7 @@ function askUntil<T>(
     validationMessage,
     ignoreFocusOut: true,
   });
+  let tried: string | undefined;
   return new Promise((resolve) => {
     box.onDidChangeValue(() => {
       box.validationMessage = undefined;
@@ -35,8 +42,10 @@ function askUntil<T>(
     box.onDidAccept(async () => {
       if (box.busy) return;
       box.busy = true;
+      const insisted = tried === box.value;
+      tried = box.value;
       try {
-        resolve(await test(box.value.trim(), closed.signal));
+        resolve(await test(box.value.trim(), { signal: closed.signal, insisted }));
         box.hide();
       } catch (error) {
         if (!closed.signal.aborted)
@@ -55,12 +64,22 @@ function askUntil<T>(
 /** The usual fix for a bad key is this very dialog. */
 const causeOf = (error: unknown): string => messageOf(error).replace(/ Enter a valid key with .*/, "");
 
-function askForKey(app: App, { id, name, baseUrl }: ProviderStatus, problem?: string): Promise<Source | undefined> {
-  const prompt = `The API key for ${name}. It is kept in the editor's secret storage and sent only to ${baseUrl}.`;
-  return askUntil({ prompt, password: true, problem }, async (key, signal) => {
-    const listed = await app.models.fetchModels(id, { key, signal });
-    await app.models.storeKey(id, key);
-    return { id, name, models: Promise.resolve(listed) };
+/** Some servers have no list of models, which looks just like a wrong address. */
+function unlessInsisted(error: unknown, { insisted }: Trial): void {
+  if (codeOf(error) !== "provider") throw error;
+  if (!insisted) throw new Error(`${messageOf(error)} If this server just lists no models, press Enter again.`);
+}
+
+function askForKey(app: App, provider: ProviderStatus, problem?: string): Promise<Source | undefined> {
+  const { id, name, baseUrl, needsKey } = provider;
+  const prompt = `The API key for ${name}${needsKey ? "" : ", if it needs one"}. It is kept in the editor's secret storage and sent only to ${baseUrl}.`;
+  return askUntil({ prompt, password: true, problem }, async (typed, trial) => {
+    const key = typed || needsKey ? typed : undefined;
+    const listed = await app.models
+      .fetchModels(id, { key, signal: trial.signal })
+      .catch((error: unknown) => unlessInsisted(error, { ...trial, insisted: trial.insisted || !key }));
+    if (key) await app.models.storeKey(id, key);
+    return { id, name, models: Promise.resolve(listed ?? []) };
   });
 }
 
@@ -87,7 +106,7 @@ async function askForAddress(app: App, known?: ProviderStatus, problem?: string)
     ? `The address of ${known.name}.`
     : "The address of a server with OpenAI's Chat Completions API.";
   const options = { prompt, placeHolder: "http://localhost:8080/v1", value: known?.baseUrl, problem };
-  const found = await askUntil(options, async (typed, signal) => {
+  const found = await askUntil(options, async (typed, trial) => {
     const baseUrl = typed.includes("://")
       ? typed
       : `${/^(localhost|[\d.]+|\[.*\])(:|\/|$)/.test(typed) ? "http" : "https"}://${typed}`;
@@ -101,8 +120,8 @@ async function askForAddress(app: App, known?: ProviderStatus, problem?: string)
     const id = known?.id ?? (await freeId(app, baseUrl));
     // A variable's key must not follow the provider to an address that is only being tried.
     if (baseUrl !== known?.baseUrl) delete entry.apiKeyEnv;
-    const listed = await models.fetchModels(id, { entry, signal }).catch((error: unknown) => {
-      if (codeOf(error) !== "auth") throw error;
+    const listed = await models.fetchModels(id, { entry, signal: trial.signal }).catch((error: unknown) => {
+      if (codeOf(error) !== "auth") unlessInsisted(error, trial);
     });
     await models.saveProvider(id, entry);
     return { id, listed };

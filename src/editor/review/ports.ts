@@ -6,5 +6,5 @@ import { Problems } from "./problems.ts";
 export function filePorts(context: vscode.ExtensionContext): FilePorts {
   const problems = new Problems();
   context.subscriptions.push(problems);
-  return { documents: editorDocuments, watchProblems: (path) => problems.watch(path) };
+  return { documents: editorDocuments, watchProblems: (path, chatId) => problems.watch(path, chatId) };
 }

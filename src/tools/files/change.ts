@@ -31,7 +31,18 @@ interface Plan {
   summary: string;
 }
 
-const problemList = (name: string, problems: string[]): string => `New problems in ${name}:\n${problems.join("\n")}`;
+/** Language servers pass over larger files, and opening one holds up the editor. */
+const MAX_CHECKED_BYTES = 2 * 1024 * 1024;
+
+const problemList = (problems: string[]): string => `New problems after your edits:\n${problems.join("\n")}`;
+
+/** Until the last of a run of changes, the code is expected to be broken. */
+function anotherChangeFollows({ remembered, callId }: ToolContext): boolean {
+  const reply = remembered().findLast((event) => event.type === "assistant");
+  const calls = reply?.parts.filter((part) => part.type === "tool-call") ?? [];
+  const next = calls[calls.findIndex(({ id }) => id === callId) + 1];
+  return next?.name === "edit" || next?.name === "write";
+}
 
 export async function prepareChange(
   environment: FileEnvironment,
@@ -56,7 +67,7 @@ export async function prepareChange(
   return {
     need: { kind: "write", path, diff: preview?.diff ?? unifiedDiff(name, change.blind.before, change.blind.after) },
     async run() {
-      const watch = environment.watchProblems?.(path);
+      const watch = environment.watchProblems?.(path, context.chatId);
       let plan = preview;
       let before: string | null = null;
       let after: string | null = null;
@@ -77,9 +88,11 @@ export async function prepareChange(
       // An edit shows the model only its own part of a file that someone else has changed.
       if (!written.before || seen.compare(context, path, written.before) !== "changed") seen.note(context, path, bytes);
 
-      const onLate = (late: string[]): void => environment.tell(context.chatId, problemList(name, late));
-      const problems = (await watch?.collect(context.signal, onLate)) ?? [];
-      if (problems.length > 0) said.push(problemList(name, problems));
+      if (watch && bytes.length <= MAX_CHECKED_BYTES) {
+        const onLate = (late: string[]): void => environment.tell(context.chatId, problemList(late));
+        const problems = await watch.collect({ wait: !anotherChangeFollows(context), onLate, signal: context.signal });
+        if (problems.length > 0) said.push(problemList(problems));
+      }
       return { ok: true, text: said.join("\n") + (await instructions.nested(context, path)), detail: { path, diff } };
     },
   };

@@ -11,8 +11,8 @@ import type { SeenFiles } from "./seen-files.ts";
 
 /** Problems that an edit brought, one line each. */
 export interface ProblemWatch {
-  /** Call after the edit. Waits briefly; what the language server finds later goes to `onLate`. */
-  collect(signal: AbortSignal, onLate: (problems: string[]) => void): Promise<string[]>;
+  /** Call after the edit. With `wait` it waits briefly; what the language servers find later goes to `onLate`. */
+  collect(options: { wait: boolean; onLate(problems: string[]): void; signal: AbortSignal }): Promise<string[]>;
 }
 
 /** What the file tools share. */
@@ -25,7 +25,7 @@ export interface FileEnvironment {
   home: string | undefined;
   boundary(): Promise<Boundary>;
   /** Call before the edit. */
-  watchProblems?(path: string): ProblemWatch;
+  watchProblems?(path: string, chatId: string): ProblemWatch | undefined;
   /** Tells a chat something between steps, if its turn still runs. */
   tell(chatId: string, text: string): void;
 }

@@ -12,6 +12,15 @@ const LAST_WORDS_CHARS = 300;
 
 export type ServerState = "idle" | "starting" | "running" | "failed" | "disabled";
 
+/** A crash ends in a stack trace, and its cause stands above that. */
+function lastWords(log: string): string {
+  const lines = log.trim().split("\n").slice(-30);
+  return oneLine(
+    lines.findLast((line) => /^\S*(error|exception)\b/i.test(line)) ?? lines.at(-1) ?? "",
+    LAST_WORDS_CHARS,
+  );
+}
+
 export class McpServer {
   state: ServerState = "idle";
   error: string | undefined;
@@ -73,9 +82,9 @@ export class McpServer {
   }
 
   private fail(reason: string): void {
-    const words = reason === "It has stopped." && oneLine(tail(this.log, LAST_WORDS_CHARS), LAST_WORDS_CHARS);
+    const words = reason === "It has stopped." && lastWords(this.log);
     void this.stop();
-    this.set("failed", words ? `${reason} Its last output: ${words}` : reason);
+    this.set("failed", words ? `It stopped: ${words}` : reason);
   }
 
   private async listTools(connection: Connection): Promise<void> {

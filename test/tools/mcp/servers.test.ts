@@ -89,7 +89,7 @@ describe("over stdio", () => {
       process.kill(Number(read("pid")), "SIGKILL");
     });
     expect((await chat.send({ text: "Go" })).reply).toBe("Oh.");
-    expect(eventsOf(chat, "tool-result")[0].text).toContain("The MCP server all failed. It has stopped.");
+    expect(eventsOf(chat, "tool-result")[0].text).toContain("The MCP server all failed. It stopped");
     expect([app.mcp.list()[0].status, notifications.length]).toEqual(["failed", 1]);
     expect((await callTool("mcp__all__echo", { message: "back" })).text).toBe("Echo: back");
     expect(app.mcp.list()[0].status).toBe("running");
@@ -170,7 +170,7 @@ describe("over streamable HTTP", () => {
 it("works on beside servers that cannot start, and names the cause of each once", async () => {
   const { callTool, app, notifications } = await appWith({
     missing: { command: "no-such-program --flag" },
-    crashing: { command: process.execPath, args: ["-e", "console.error('Set DATABASE_URL first'); process.exit(1)"] },
+    crashing: { command: process.execPath, args: ["-e", "throw new Error('Set DATABASE_URL first')"] },
     misspelt: { cmd: "node" },
     unset: { ...everything, env: { A: TOKEN } },
     off: { ...everything, disabled: true },
@@ -179,7 +179,7 @@ it("works on beside servers that cannot start, and names the cause of each once"
   for (const message of ["1", "2"]) expect((await callTool("mcp__all__echo", { message })).ok).toBe(true);
   expect(app.mcp.list().map(({ status, error }) => error ?? status)).toEqual([
     expect.stringMatching(/"no-such-program --flag" was not found.*arguments go in "args"/),
-    expect.stringContaining("Set DATABASE_URL first"),
+    "It stopped: Error: Set DATABASE_URL first",
     expect.stringMatching(/Correct "misspelt" in outrigger.mcpServers.*command/),
     expect.stringContaining("the variable is not set"),
     "disabled",
