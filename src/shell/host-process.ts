@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { lstat, rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join, parse } from "node:path";
 import { messageOf, OutriggerError } from "../base/errors.ts";
@@ -22,7 +23,12 @@ const addressFile = ({ store, windowId }: HostPlace): string => join(store, "hos
 /** Where this window's host last was. It may be gone. */
 export async function lastAddress(place: HostPlace): Promise<HostAddress | undefined> {
   const address = (await readJson(addressFile(place)).catch(() => undefined)) as HostAddress | undefined;
-  return address?.version === HOST_VERSION && typeof address.socket === "string" ? address : undefined;
+  if (address?.version !== HOST_VERSION || typeof address.socket !== "string") return undefined;
+  // Once a host's folder is gone, any user of the machine can make one of that name.
+  const folder = await lstat(address.folder).catch(() => undefined);
+  if (folder?.isDirectory() && folder.uid === (process.getuid?.() ?? folder.uid)) return address;
+  await rm(addressFile(place), { force: true }).catch(() => {});
+  return undefined;
 }
 
 /** Starts a host that outlives this process. */

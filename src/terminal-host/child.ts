@@ -21,6 +21,8 @@ export interface LineMode {
 
 export interface ChildEvents {
   output(text: string, stream: "stdout" | "stderr"): void;
+  /** Settles when a stop in progress is over. Until then, children that clean up can still write. */
+  stopping(): Promise<unknown> | undefined;
   /** Comes once, after the last output. `held`: something that it started still has its output open. */
   exit(status: { code: number | null; signal: string | null; held?: boolean }): void;
 }

@@ -96,7 +96,11 @@ export class HostedProcess {
   /** A promise is a launch that failed. Otherwise no event comes before the next turn of the event loop. */
   start(fifos: Fifos): Promise<never> | undefined {
     const spec = { ...this.spec, env: { ...this.spec.env, [MARKER]: this.marked.prefix } };
-    const events: ChildEvents = { output: (text, stream) => this.receive(text, stream), exit: this.exited.resolve };
+    const events: ChildEvents = {
+      output: (text, stream) => this.receive(text, stream),
+      stopping: () => this.stopping?.done,
+      exit: this.exited.resolve,
+    };
     const { screen } = this;
     const child = this.info.pty && screen ? startOnPty(spec, screen.size, events) : startOnPipes(spec, fifos, events);
     if (child instanceof Promise) return child;

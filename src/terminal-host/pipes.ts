@@ -155,6 +155,7 @@ function supervise(
     resume();
     const allRead = (): boolean => outputs.every(({ stream }) => stream.readableEnded || stream.destroyed);
     let finished = false;
+    let timer: NodeJS.Timeout | undefined;
     const finish = (): void => {
       if (finished) return;
       finished = true;
@@ -163,9 +164,11 @@ function supervise(
       for (const output of outputs) output.finish();
       events.exit({ code, signal, held });
     };
-    // The extra turn lets an end that arrived while the timer was due be read first.
-    const timer = setTimeout(() => setImmediate(finish), LINGER_MS);
     if (allRead()) return finish();
+    void Promise.resolve(events.stopping()).then(() => {
+      // The extra turn lets an end that arrived while the timer was due be read first.
+      if (!finished) timer = setTimeout(() => setImmediate(finish), LINGER_MS);
+    });
     for (const { stream } of outputs) stream.once("end", () => allRead() && finish());
   });
   return {

@@ -49,8 +49,8 @@ export class Reads {
           watch?.dispose();
           clearTimeout(timer);
           clearTimeout(progress);
-          if (!taken) return reject(new Error("The window has gone."));
           if (request.notify && !info.end && !hosted.muted) hosted.update({ notify: true });
+          if (!taken) return reject(new Error("The window has gone."));
           resolve(this.take(hosted, reader, matched()));
         },
       };

@@ -15,7 +15,7 @@ const BLANK_ROWS = "\x1b[?1047l\x1b[!p\x1b[?1000;1006l\x1b]8;;\x07\x1b[H\x1b[J";
 /** What xterm.js knows but does not publish. Its version is pinned, and the tests cover each use. */
 interface Internals {
   writeSync(text: string): void;
-  buffer: { scrollTop: number; scrollBottom: number };
+  buffer: { scrollTop: number; scrollBottom: number; savedX: number; savedY: number };
   coreService: { isCursorHidden: boolean; decPrivateModes: { cursorStyle?: string; cursorBlink?: boolean } };
   coreMouseService: { activeEncoding: string };
   _oscLinkService: { getLinkData(id: number): { uri: string } | undefined };
@@ -129,13 +129,15 @@ export class Screen {
     const { terminal, core } = this.current();
     const start = since?.epoch === this.epoch ? BLANK_ROWS : since ? `${BLANK_ROWS}\x1b[3J` : "";
     let text = start + this.serialize(since ? this.linesSince(since) : this.scrollback);
-    const { scrollTop, scrollBottom } = core.buffer;
+    const { scrollTop, scrollBottom, savedX, savedY } = core.buffer;
     const hasRegion = scrollTop > 0 || scrollBottom < terminal.rows - 1;
     if (hasRegion) text += `\x1b[${scrollTop + 1};${scrollBottom + 1}r`;
-    const { cursorX, cursorY } = terminal.buffer.active;
+    const { cursorX, cursorY, baseY } = terminal.buffer.active;
     // Past the last column a wrap is pending, which any move would cancel.
     if (hasRegion || cursorX < terminal.cols) {
-      text += `\x1b[${cursorY + 1 - (terminal.modes.originMode ? scrollTop : 0)};${cursorX + 1}H`;
+      const top = terminal.modes.originMode ? scrollTop : 0;
+      const moveTo = (x: number, y: number): string => `\x1b[${Math.max(0, y - top) + 1};${x + 1}H`;
+      text += `${moveTo(savedX, savedY - baseY)}\x1b7${moveTo(cursorX, cursorY)}`;
     }
     const { cursorStyle = "", cursorBlink } = core.coreService.decPrivateModes;
     const shape = CURSOR_SHAPES[cursorStyle];
@@ -195,6 +197,10 @@ export class Screen {
     });
     terminal.onScroll(() => {
       if (core.buffer.scrollTop === 0 && terminal.buffer.active.type === "normal") this.scrolled++;
+    });
+    // Coming back from the alternate screen is announced as a scroll too.
+    terminal.buffer.onBufferChange(({ type }) => {
+      if (core.buffer.scrollTop === 0 && type === "normal") this.scrolled--;
     });
     terminal.onTitleChange((title) => {
       this.title = title.replace(/\p{Cc}/gu, "").slice(0, 200);

@@ -19,7 +19,7 @@ export interface Tree {
   marked?: { prefix: string; since: number };
   /** The root is bubblewrap: it and its first child are the sandbox itself, and take all inside with them at once. */
   sandboxed?: boolean;
-  /** An interactive shell ignores TERM, and leaves on HUP. */
+  /** The roots also get HUP, as when a terminal closes. */
   hangUp?: boolean;
 }
 
@@ -29,7 +29,12 @@ interface Entry {
   session: number;
   /** Tells a process from a later one with the same pid. */
   started: number;
+  name: string;
+  /** A shell that leads its own process group, but no session. It ignores TERM, and leaves on HUP. */
+  interactive: boolean;
 }
+
+const SHELL = /^(?:ba|da|z|k|c|tc|fi)?sh$/;
 
 function readProc(pid: number, file: string): string {
   try {
@@ -43,7 +48,10 @@ function linuxEntry(pid: number): Entry[] {
   const stat = readProc(pid, "stat");
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   if (!stat || (fields[0] === "Z" && fields[17] === "1")) return [];
-  return [{ pid, parent: Number(fields[1]), session: Number(fields[3]), started: Number(fields[19]) }];
+  const [parent, group, session] = fields.slice(1, 4).map(Number) as [number, number, number];
+  const name = stat.slice(stat.indexOf("(") + 1, stat.lastIndexOf(")"));
+  const interactive = group === pid && session !== pid && SHELL.test(name);
+  return [{ pid, parent, session, name, interactive, started: Number(fields[19]) }];
 }
 
 const ps = (...args: string[]): string[] =>
@@ -55,7 +63,9 @@ function listProcesses(): Entry[] {
   return ps("-axo", "pid=,ppid=,pgid=,state=").flatMap((line) => {
     const [pid, parent, group, state] = line.trim().split(/\s+/);
     if (!state || state.startsWith("Z")) return [];
-    return [{ pid: Number(pid), parent: Number(parent), session: Number(group), started: 0 }];
+    return [
+      { pid: Number(pid), parent: Number(parent), session: Number(group), started: 0, name: "", interactive: false },
+    ];
   });
 }
 
@@ -125,19 +135,22 @@ export async function endTree(tree: Tree): Promise<NodeJS.Signals> {
   // Held still, the sandbox stays up while what is inside cleans up.
   if (tree.sandboxed) for (const pid of tree.roots) send(pid, "SIGSTOP");
   const known = new Map<number, number>();
+  // By name, because a signal that comes between fork and exec can be lost.
+  const told = new Map<number, string>();
   const deadline = performance.now() + GRACE_MS;
   let left: Entry[];
   for (let pass = 0; ; pass++) {
     left = withoutSandbox(tree, members(tree, known, pass === 0));
     if (left.length === 0 || performance.now() >= deadline) break;
-    const told = new Set(left.filter(({ pid }) => known.has(pid)).map(({ pid }) => pid));
-    for (const { pid, parent, started } of left) {
-      const seen = known.has(pid);
+    const cleaning = new Set(left.filter(({ pid, name }) => told.get(pid) === name).map(({ pid }) => pid));
+    for (const { pid, parent, started, name, interactive } of left) {
       known.set(pid, started);
-      // The new child of a process that was told is part of its clean-up.
-      if (seen || told.has(parent)) continue;
+      // The new child of a process that was told is part of its clean-up, for as long as that lives.
+      if (!told.has(pid) && cleaning.has(parent)) cleaning.add(pid);
+      if (cleaning.has(pid)) continue;
+      told.set(pid, name);
       send(pid, "SIGTERM");
-      if (tree.hangUp && tree.roots.includes(pid)) send(pid, "SIGHUP");
+      if (interactive || (tree.hangUp && tree.roots.includes(pid))) send(pid, "SIGHUP");
       send(pid, "SIGCONT");
     }
     await delay(Math.min(5 * 2 ** pass, 100));
