@@ -1,10 +1,13 @@
+import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
+import { createServer, type IncomingMessage, type RequestListener } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { createSupervisor } from "../../../src/app/plugin-supervisor.ts";
 import { PERMISSIONS } from "../../../src/protocol/plugin-permissions.ts";
-import { writeFiles } from "../../support/app.ts";
-import { testApp } from "../../support/fixture.ts";
+import { startApp, writeFiles } from "../../support/app.ts";
 
 export const ALL = Object.keys(PERMISSIONS).filter((name) => name !== "sockets");
 
@@ -26,7 +29,7 @@ export function sourceOf(id: string, body = "", fields: object = {}) {
           } });
           api.registerAgentTool({ name: ${JSON.stringify(`${id}_eval`)},
             introduction: { content: "Runs code", params: { code: "A function", given: "JSON" } },
-            call: async ({ code, given }, ctx) => ({ success: true, data: await run(code, JSON.parse(given), ctx) }) });
+            call: async ({ code, given }, ctx) => ({ success: true, data: { value: await run(code, JSON.parse(given), ctx) } }) });
           ${body}
         } };
     }`;
@@ -35,8 +38,8 @@ export function sourceOf(id: string, body = "", fields: object = {}) {
 type Code = string | ((scope: { api: any; host: any; kept: any; given: any; ctx: any }) => unknown);
 
 /** The product with plugins that are put straight into its supervisor, past installing and consent. */
-export async function pluginWorld(options: any = {}) {
-  const world = await testApp(options);
+export async function pluginWorld(options: any = {}, onFinished = onTestFinished) {
+  const world = await startApp(options);
   const { app } = world;
   const dataDirOf = (id: string) => join(world.storage, "data", id);
   const installed: any[] = [];
@@ -57,7 +60,10 @@ export async function pluginWorld(options: any = {}) {
     remove: change("remove"),
   });
   Object.assign(app.plugins, { hooks: supervisor.hooks, tools: () => supervisor.tools() });
-  onTestFinished(() => supervisor.dispose());
+  onFinished(async () => {
+    await supervisor.dispose();
+    await world.close();
+  });
 
   /** Options: `body`, `fields` (of `setup()`), `files`, `permissions`, `config`, `start: false`, and any of `RunnablePlugin`. */
   async function add(id: string, { body, fields, files, config = {}, start = true, ...rest }: any = {}) {
@@ -94,18 +100,31 @@ export async function pluginWorld(options: any = {}) {
         const args = { code: `(${code})`, given: JSON.stringify(given) };
         const { ok, text } = await world.callTool(`${id}_eval`, args, chat);
         if (!ok) throw new Error(text);
-        return JSON.parse(text);
+        return JSON.parse(text).value;
       },
     };
   }
   return Object.assign(world, { supervisor, add, installed, asked, descriptions, dataDirOf });
 }
 
+/** A process that has ended and waits to be reaped does not count. */
 export function isAlive(pid: number) {
-  try {
-    process.kill(pid, 0);
-    return true;
-  } catch {
-    return false;
-  }
+  return /^[^Z]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim());
+}
+
+export function descendantsOf(pid: number): number[] {
+  const children = spawnSync("pgrep", ["-P", String(pid)], { encoding: "utf8" }).stdout.match(/\d+/g) ?? [];
+  return children.map(Number).flatMap((child) => [child, ...descendantsOf(child)]);
+}
+
+export async function loopbackServer(handler: RequestListener) {
+  const requests: IncomingMessage[] = [];
+  const server = createServer(handler).on("request", (request) => requests.push(request));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    server.closeAllConnections();
+    server.close();
+  });
+  const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return { host, url: `http://${host}`, requests };
 }
