@@ -9,13 +9,16 @@ export class Outlet {
   private last: Promise<unknown>;
   private queuedBytes = 0;
   private closed = false;
+  private started = false;
 
   /** Nothing is sent before `ready` resolves. `cut` drops a client that has fallen too far behind. */
   constructor(
     ready: Promise<unknown>,
     private readonly cut: () => void,
   ) {
-    this.last = ready;
+    this.last = ready.then(() => {
+      this.started = true;
+    });
   }
 
   /** Never rejects, since Wellspring's plugins do not await it. False when the client has gone. */
@@ -38,7 +41,8 @@ export class Outlet {
         return !this.closed;
       });
     this.last = sent;
-    return sent;
+    // A handler that awaits a write before it returns would wait for itself.
+    return this.started ? sent : Promise.resolve(true);
   }
 
   close(): void {

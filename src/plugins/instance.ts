@@ -1,4 +1,5 @@
 // One run of a plugin, from the start of its process to the release of all that it held.
+import { setMaxListeners } from "node:events";
 import { readFile } from "node:fs/promises";
 import { arch, platform, release } from "node:os";
 import { join } from "node:path";
@@ -129,6 +130,8 @@ export class Instance implements PluginHost {
     const onAbort = (): void => controller.abort(signal?.reason);
     signal?.addEventListener("abort", onAbort);
     const context = errand && String(++this.lastErrand);
+    // Each of its calls to the host listens.
+    if (context) setMaxListeners(0, controller.signal);
     if (context) this.errands.set(context, { ...errand, signal: controller.signal, pause: () => deadline.pause() });
     this.openCalls++;
     try {

@@ -18,9 +18,10 @@ export class Roster {
     return plugin;
   }
 
-  /** Plugins name each other by the id from `setup()`, which may differ from the package's. */
+  /** Plugins name each other by the id from `setup()`, which may differ from the package's, as by a scope. */
   find(name: string): Supervised | undefined {
-    return this.byId.get(name) ?? [...this.byId.values()].find(({ description }) => description?.id === name);
+    const named = this.byId.get(name) ?? [...this.byId.values()].find(({ description }) => description?.id === name);
+    return named ?? this.byId.get(name.replace(/^@.*\//, ""));
   }
 
   dependenciesOf({ deps }: Supervised): Supervised[] {

@@ -1,5 +1,5 @@
 import type { Tool } from "../agent/tool.ts";
-import { delay, serial } from "../base/async.ts";
+import { abortable, delay, serial } from "../base/async.ts";
 import { Emitter } from "../base/emitter.ts";
 import { OutriggerError } from "../base/errors.ts";
 import type { Hooks } from "../protocol/hooks.ts";
@@ -16,6 +16,8 @@ import { agentTool } from "./tools.ts";
 
 /** So that the command that called `shutdown()` can end first. */
 const SHUTDOWN_GRACE_MS = 250;
+/** How long one turn waits for a plugin that has never run. A slower one joins a later turn. */
+const INTRODUCTION_MS = 5000;
 
 export class Supervisor implements PluginSupervisor {
   private readonly changed = new Emitter<string>();
@@ -27,6 +29,7 @@ export class Supervisor implements PluginSupervisor {
   private readonly family: Family;
   /** Kept between changes, since each hook of each step asks. */
   private order: Supervised[] | undefined;
+  private readonly introductions = new WeakMap<Supervised, Promise<unknown>>();
   private disposed = false;
 
   constructor(private readonly environment: PluginEnvironment) {
@@ -125,13 +128,17 @@ export class Supervisor implements PluginSupervisor {
     await this.environment.catalog.ready();
     if (this.disposed) return [];
     this.order ??= this.roster.inOrder();
-    // A plugin that runs a chat from `init` would wait here for itself.
-    const unknown = this.order.filter(
-      (plugin) => offers(plugin) && !plugin.description && !plugin.instance?.chats.size,
-    );
-    if (unknown.length > 0) await Promise.allSettled(unknown.map((plugin) => plugin.running()));
+    const unknown = this.order.filter((plugin) => offers(plugin) && !plugin.description);
+    if (unknown.length > 0) await Promise.all(unknown.map((plugin) => this.introduction(plugin)));
     this.order ??= this.roster.inOrder();
     return this.order.filter(offers);
+  }
+
+  private introduction(plugin: Supervised): Promise<unknown> {
+    const patience = (): Promise<unknown> => abortable(plugin.running(), AbortSignal.timeout(INTRODUCTION_MS));
+    const waited = this.introductions.get(plugin) ?? patience().catch(() => {});
+    this.introductions.set(plugin, waited);
+    return waited;
   }
 
   /** Each plugin stops after those that need it, so that their `onShutdown` can still use it. */

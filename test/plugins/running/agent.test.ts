@@ -32,7 +32,7 @@ test("all 20 hooks fire with their fields", async () => {
     call("set_tasks", { tasks: [{ text: "Sand", status: "active" }] }),
     call("start_task", { task: "Count the brushes" }),
     call("query_task", {}),
-    call("submit", { result: "Painted" }),
+    call("submit_result", { result: "Painted" }),
   ];
   model.fallback = (body) =>
     JSON.stringify(body.messages[1]).includes("Go on") ? (steps.shift() ?? "Done.") : "Three.";

@@ -62,12 +62,13 @@ test("a streamed reply keeps split characters whole and goes at its client's pac
   const world = await pluginWorld();
   const plugin = await world.add("demo");
   const { port } = await plugin.run(({ api, kept }) =>
-    api.http.createServer({}, ({ url }, stream) => {
+    api.http.createServer({}, async ({ url }, stream) => {
       if (url === "/split") {
-        for (const half of "a😀b".split("")) stream.write(half);
+        for (const half of "a😀b".split("")) await stream.write(half);
         stream.end();
       } else {
         void (async () => {
+          await new Promise((resolve) => setTimeout(resolve));
           for (kept.sent = 0; await stream.write("x".repeat(2 ** 20)); ) kept.sent++;
           kept.gone = true;
         })();
@@ -79,7 +80,7 @@ test("a streamed reply keeps split characters whole and goes at its client's pac
 
   const [response] = await once(get(`http://127.0.0.1:${port}/endless`), "response");
   const sent = () => plugin.run(({ kept }) => new Promise((resolve) => setTimeout(() => resolve(kept.sent), 100)));
-  await expect.poll(async () => (await sent()) === (await sent())).toBe(true);
+  await expect.poll(async () => new Set([await sent(), await sent()]).size).toBe(1);
   const stalledAt = await sent();
   expect(stalledAt).toBeLessThan(40);
   response.resume();

@@ -58,7 +58,12 @@ test("a plugin cannot send one of the user's keys to a new address", async () =>
 
 test("the proxy is shown without its password, and changes only if the user agrees", async () => {
   let current: unknown = { url: "http://me:hunter2@proxy.invalid:3128", noProxy: ["a", "b"] };
-  const proxy = { get: () => current, set: async (next) => void (current = next) };
+  const proxy = {
+    get: () => current,
+    set: async (next) => {
+      current = next;
+    },
+  };
   const world = await pluginWorld({ ports: { proxy } });
   const network = caller(await world.add("demo"), "network");
   const state = { proxy: { type: "http", url: "http://proxy.invalid:3128", noProxy: "a,b" } };

@@ -1,0 +1,132 @@
+// What the plugin runtime costs over bare Node in the same sandbox.
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { spawnConfined } from "../src/plugins/child.ts";
+import { startApp, writeFiles } from "../test/support/app.ts";
+import { compare, report, timed } from "./support.ts";
+
+const CALLS = 2000;
+const BULK_BYTES = 16 * 2 ** 20;
+const SETTLE_MS = 1000;
+
+const PLUGIN = `
+  import { getSession, onAgentSubmit, type PluginDefinition } from "outrigger";
+  onAgentSubmit(() => {});
+  const bulk = new Uint8Array(${BULK_BYTES});
+  const measure = (name: string, work: (ctx) => unknown) => ({ name, summary: "", async run(ctx) {
+    const start = performance.now();
+    await work(ctx);
+    ctx.output.print(performance.now() - start);
+  } });
+  export const setup = (): PluginDefinition => ({ id: "bench", name: "Bench", version: "1.0.0", status: "ok", commands: [
+    { name: "hello", summary: "", run: (ctx) => ctx.output.print("hello") },
+    measure("calls", async () => { for (let call = 0; call < ${CALLS}; call++) await getSession("nobody"); }),
+    measure("write", (ctx) => ctx.fs.writeBytes("bulk", bulk)),
+    measure("read", (ctx) => ctx.fs.readBytes("bulk")),
+  ] });`;
+
+/** Greets, and then echoes, or takes `BULK_BYTES` and answers with one byte. */
+const BARE = `
+  const channel = new (require("net").Socket)({ fd: 3 });
+  let taken = 0;
+  channel.on("data", (chunk) => {
+    if (process.argv[2] !== "sink") channel.write(chunk);
+    else if ((taken += chunk.length) % ${BULK_BYTES} === 0) channel.write("!");
+  });
+  channel.write("hello");`;
+
+const world = await startApp();
+const { library, supervisor } = world.app.plugins;
+const dir = join(world.base, "bench");
+writeFiles(dir, { "index.ts": PLUGIN, "bare.cjs": BARE, "package.json": '{"name": "bench"}' });
+await library.install(dir, { consent: async () => true });
+const place = { ...world.ports, sandbox: await world.app.sandbox(), dir, network: false };
+
+async function startBare(mode = "echo") {
+  const child = spawnConfined(place, [join(dir, "bare.cjs"), mode]);
+  const channel = child.stdio[3] as Socket;
+  await once(channel, "data");
+  const exchange = (bytes: Uint8Array) => {
+    channel.write(bytes);
+    return once(channel, "data");
+  };
+  return { pid: child.pid!, exchange, stop: () => child.kill("SIGKILL") && once(child, "close") };
+}
+
+const run = (name: string) => supervisor.runCommand("bench", name, []);
+const measured = async (name: string) => Number((await run(name)).stdout);
+
+/** Of a process and all below it. */
+function residentMiB(pid: number): number {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+  const own = Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1024;
+  return children.reduce((sum, child) => sum + residentMiB(Number(child)), own);
+}
+
+const coldStart = await compare(
+  31,
+  async () => {
+    await supervisor.stop("bench");
+    const ms = await timed(() => run("hello"));
+    await supervisor.stop("bench");
+    return ms;
+  },
+  async () => {
+    const start = performance.now();
+    const bare = await startBare();
+    const ms = performance.now() - start;
+    await bare.stop();
+    return ms;
+  },
+);
+report("Plugin, cold start to first command", { ...coldStart, against: "bare Node in the sandbox", maxRatio: 1.3 });
+
+const echo = await startBare();
+await run("hello");
+await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+if (process.platform === "linux") {
+  const memory = { ours: residentMiB(supervisor.state("bench").pid), baseline: residentMiB(echo.pid) };
+  report("Plugin, idle memory", { ...memory, unit: "MiB", against: "bare Node in the sandbox", maxRatio: 1.3 });
+}
+
+const message = Buffer.alloc(64);
+const roundTrip = await compare(
+  9,
+  async () => (await measured("calls")) / CALLS,
+  async () =>
+    (await timed(async () => {
+      for (let call = 0; call < CALLS; call++) await echo.exchange(message);
+    })) / CALLS,
+);
+report("Plugin, host call round trip", { ...roundTrip, against: "raw echo", maxRatio: 3 });
+await echo.stop();
+
+const sink = await startBare("sink");
+const bulk = Buffer.alloc(BULK_BYTES);
+for (const [name, title] of [
+  ["write", "to the host and into a file"],
+  ["read", "from a file to the plugin"],
+]) {
+  const transfer = await compare(
+    15,
+    () => measured(name),
+    () => timed(() => sink.exchange(bulk)),
+  );
+  report(`Plugin, 16 MiB ${title}`, { ...transfer, against: "raw pipe", maxRatio: 4 });
+}
+await sink.stop();
+
+const event = { sessionId: "none", mode: "chat", turn: 1, step: 1, input: "" };
+const fire = async (name: string) =>
+  (await timed(async () => {
+    for (let call = 0; call < CALLS; call++) await supervisor.hooks.fire(name, event);
+  })) / CALLS;
+const hooks = await compare(
+  5,
+  () => fire("beforeStep"),
+  () => fire("onAgentSubmit"),
+);
+report("A hook that nobody registered", { ...hooks, against: "a registered one" });
+await world.close();
