@@ -6,6 +6,7 @@ import { Button } from "./controls.tsx";
 import { draftFinding, finding } from "./finding.ts";
 import { counted, percent, tokens } from "./format.ts";
 import { act } from "./host.ts";
+import { isBoundary } from "./transcript/rows.ts";
 
 type Side = NonNullable<ChatStatus["side"]>;
 
@@ -20,9 +21,7 @@ const PARENT_STATES = {
 };
 
 const hasReply = computed(() => {
-  const last = events.value.findLast(
-    (event) => event.type === "assistant" || (event.type === "note" && event.kind === "boundary"),
-  );
+  const last = events.value.findLast((event) => event.type === "assistant" || isBoundary(event));
   return last?.type === "assistant";
 });
 

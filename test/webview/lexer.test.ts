@@ -23,7 +23,7 @@ test("lexing a growing text equals lexing it whole, at every step", () => {
       expect(chunks.map((chunk) => chunk.text).join("")).toBe(soFar.replace(/\r\n?/g, "\n"));
     }
   });
-  fc.assert(property, { seed: 4, numRuns: Number(process.env.RUNS ?? 500) });
+  fc.assert(property, { seed: 4, numRuns: 500 });
 });
 
 test("finished blocks are not lexed again, and a text that was replaced is", () => {

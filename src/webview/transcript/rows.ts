@@ -10,6 +10,8 @@ export type Row = { key: string; inherited?: boolean } & (
   | { kind: "call"; call: ToolCall; result?: EventOf<"tool-result"> }
 );
 
+export const isBoundary = (event?: ChatEvent): boolean => event?.type === "note" && event.kind === "boundary";
+
 function isShown(event: ChatEvent): event is EventOf<Shown> {
   switch (event.type) {
     case "user":
@@ -45,7 +47,7 @@ export function rowsOf(events: readonly ChatEvent[], replyKey: (event?: ChatEven
       const row = calls.get(event.callId);
       if (row) row.result = event;
     } else if (isShown(event)) {
-      if (event.type === "note" && event.kind === "boundary") for (const row of rows) row.inherited = true;
+      if (isBoundary(event)) for (const row of rows) row.inherited = true;
       rows.push({ kind: "event", key: `${event.seq}`, event });
     }
   }

@@ -7,17 +7,12 @@ import { perform, sessionId } from "../host.ts";
 import { Offscreen, Viewport, watchWithin } from "../offscreen.tsx";
 import { EventRow } from "./event-row.tsx";
 import { Reply } from "./messages.tsx";
-import { partsText, type Row, rowsOf } from "./rows.ts";
+import { isBoundary, partsText, type Row, rowsOf } from "./rows.ts";
 import { followEnd } from "./scrolling.ts";
 import { SelectionAction } from "./selection-action.tsx";
 import { ToolCallRow } from "./tool-call.tsx";
 import { Welcome } from "./welcome.tsx";
 
-/** Scrolling this near the top brings the page before. */
-const LOAD_EARLIER_PX = 400;
-
-const isBoundary = (row?: Row): boolean =>
-  row?.kind === "event" && row.event.type === "note" && row.event.kind === "boundary";
 const isQuiet = computed(() => !streamed.value.text && !streamed.value.reasoning && progress.value.size === 0);
 
 /** Shown when nothing else shows that the turn goes on. */
@@ -88,31 +83,20 @@ function Floating({ scroller }: { scroller: Element }): VNode {
 export function Transcript(): VNode {
   const [scroller, setScroller] = useState<HTMLElement | null>(null);
   const watch = useMemo(() => (scroller ? watchWithin(scroller) : undefined), [scroller]);
-  useLayoutEffect(
-    () => (scroller ? followEnd(scroller, scroller.firstElementChild as HTMLElement) : undefined),
-    [scroller],
-  );
   const loadEarlier = useEarlier(scroller);
+  const nearTop = (): void => {
+    // What a side chat inherited is shown only on request.
+    if (hasEarlier.value && !isBoundary(events.value[0])) void loadEarlier();
+  };
+  useLayoutEffect(() => (scroller ? followEnd(scroller, nearTop) : undefined), [scroller]);
 
   const rows = rowsOf(events.value, replyKey);
   const lastTurn = events.value.findLast(({ type }) => type === "turn-start")?.seq ?? 0;
-  const atFork = isBoundary(rows[0]);
+  const atFork = isBoundary(events.value[0]);
   const shown = atFork ? rows.slice(1) : rows;
-  const onScroll = (): void => {
-    if (hasEarlier.value && !atFork && !following.value && scroller && scroller.scrollTop < LOAD_EARLIER_PX)
-      void loadEarlier();
-  };
   return (
     <div class="transcript">
-      <div
-        ref={setScroller}
-        class="scroller"
-        role="log"
-        aria-label="Conversation"
-        aria-live="off"
-        tabIndex={0}
-        onScroll={onScroll}
-      >
+      <div ref={setScroller} class="scroller" role="log" aria-label="Conversation" aria-live="off" tabIndex={0}>
         <div class="rows">
           {hasEarlier.value && (
             <div class="earlier">

@@ -1,0 +1,141 @@
+import { expect, test } from "vitest";
+import { MAX_IMAGE_BYTES } from "../../src/protocol/view-constants.ts";
+import { eventsOf, testApp } from "../support/fixture.ts";
+import { call } from "../support/scripted-model.ts";
+import { promptsOf, useViews } from "./support.ts";
+
+const { start, openView } = useViews();
+
+/** As browsers report the Enter that confirms a composition. Safari's comes after `isComposing` has gone. */
+async function confirmComposition(box) {
+  await box.dispatchEvent("keydown", { key: "Enter", isComposing: true });
+  await box.dispatchEvent("keydown", { key: "Enter", keyCode: 229 });
+}
+
+const paste = (box, type: string, size: number) =>
+  box.evaluate(
+    (element, [type, size]) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File([new Uint8Array(size).fill(1)], "pasted", { type }));
+      element.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
+    },
+    [type, size],
+  );
+
+test("Shift+Enter breaks the line, Enter sends, an empty box sends nothing, and Up recalls", async () => {
+  const { chat, box, page, see } = await start();
+  await box.press("Enter");
+  await page.keyboard.type("one");
+  await box.press("Shift+Enter");
+  await page.keyboard.type("two");
+  await box.press("Enter");
+  await see(".answer");
+  expect(promptsOf(chat)).toEqual(["one\ntwo"]);
+  await box.press("ArrowUp");
+  expect(await box.inputValue()).toBe("one\ntwo");
+});
+
+test("the Enter of an input method sends nothing from the main, side and question boxes", async () => {
+  const main = await start();
+  const side = main.world.app.sideChats.fork(main.chat).chat;
+  for (const [view, chat] of [
+    [await openView(main.world, { chat: side }), side],
+    [main, main.chat],
+  ]) {
+    await view.box.fill("にほん");
+    await confirmComposition(view.box);
+    expect(await view.box.inputValue()).toBe("にほん");
+    await view.send("日本");
+    await view.see(".answer");
+    expect(promptsOf(chat)).toEqual(["日本"]);
+  }
+  main.model.script(
+    call("ask_user", { question: "Where?" }),
+    call("ask_user", { question: "When?", options: ["Now"] }),
+  );
+  await main.send("Ask me");
+  const answer = main.page.getByRole("textbox", { name: "Answer" });
+  await answer.fill("とうきょう");
+  await confirmComposition(answer);
+  await answer.fill("東京");
+  await answer.press("Enter");
+  await main.button("Now").click();
+  await expect.poll(() => eventsOf(main.chat, "answer").map((event) => event.answer)).toEqual(["東京", "Now"]);
+});
+
+test("each chat has its own draft, which survives a switch, a reload and a new view", async () => {
+  const { world, chat, box, page, connection, see } = await start();
+  const other = world.app.chats.create();
+  await box.fill("for the first");
+  connection.show(other);
+  await see(`[data-session="${other.id}"]`);
+  expect(await box.inputValue()).toBe("");
+  await box.fill("for the second");
+  await page.reload();
+  await expect.poll(() => box.inputValue()).toBe("for the second");
+  expect(await page.evaluate(() => acquireVsCodeApi().getState().sessionId)).toBe(other.id);
+  connection.show(chat);
+  await expect.poll(() => box.inputValue()).toBe("for the first");
+  const fresh = await openView(world);
+  await expect
+    .poll(async () => (await fresh.page.reload()) && fresh.see("[data-session]").then(() => fresh.box.inputValue()))
+    .toBe("for the first");
+});
+
+test("a prompt that the extension refuses is back in the box, with its image and the reason", async () => {
+  const send = () => Promise.reject(new Error("The disk is full."));
+  const view = await start({ view: { handlers: { send } } });
+  await paste(view.box, "image/png", 3);
+  await view.see(".thumbnail");
+  await view.send("Keep me");
+  await view.see(".complaint", "The disk is full.");
+  expect(await view.box.inputValue()).toBe("Keep me");
+  expect(await view.page.locator(".thumbnail").count()).toBe(1);
+});
+
+test("a pasted image reaches the model, and other files are refused by name", async () => {
+  const { model, box, see } = await start();
+  await paste(box, "application/pdf", 3);
+  await see(".complaint", "pasted is not a PNG");
+  await paste(box, "image/png", MAX_IMAGE_BYTES + 1);
+  await see(".complaint", "pasted is over 3.75 MB");
+  await paste(box, "image/png", 3);
+  await see(".thumbnail");
+  await box.press("Enter");
+  await see(".answer");
+  await see(".user .chip", "1 image");
+  expect(JSON.stringify(model.requests[0].messages.at(-1))).toContain("data:image/png;base64,AQEB");
+});
+
+test("commands and mentions are completed from the keyboard", async () => {
+  const names = ["src/app.ts", '"src/my notes.md"', "selection"];
+  const suggest = ({ query }) => names.filter((name) => name.includes(query));
+  const { chat, box, page, see, texts } = await start({ view: { handlers: { suggest } } });
+  await box.pressSequentially("/s");
+  await see("[role=option]", "/side");
+  await box.press("Enter");
+  await page.keyboard.type("me@example and @src");
+  await expect.poll(() => texts("[role=option]")).toEqual(["app.ts src/", "my notes.md src/"]);
+  await box.press("ArrowDown");
+  await box.press("Tab");
+  await page.keyboard.type("@sel");
+  await see("[role=option]", "selection");
+  await box.press("Escape");
+  expect(await texts("[role=option]")).toEqual([]);
+  expect(await box.inputValue()).toBe('/side me@example and @"src/my notes.md" @sel');
+
+  await box.fill("/compact");
+  await box.press("Enter");
+  await expect.poll(() => promptsOf(chat)).toEqual(["/compact"]);
+});
+
+test("what the editor asks of a view before it is ready still happens", async () => {
+  const early = (connection) => {
+    connection.addToDraft("@a.ts");
+    connection.addToDraft("@b.ts ");
+    connection.focus();
+  };
+  const { box } = await openView(await testApp(), { early });
+  await expect.poll(() => box.inputValue()).toBe("@a.ts @b.ts ");
+  expect(await box.evaluate((element) => element === document.activeElement)).toBe(true);
+});
