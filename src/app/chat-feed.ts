@@ -92,6 +92,7 @@ export function feedOf(app: ChatParts, chat: Chat): FeedSource {
       parentId: parent.id,
       parentTitle: parent.state.title,
       parentStatus: activityOf(app, parent),
+      parentNeeds: parent.state.approvals[0] ? "approval" : parent.state.questions[0] && "answer",
       parentEnded: ended,
       access: side.mode(),
     };

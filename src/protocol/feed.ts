@@ -30,6 +30,8 @@ export interface ChatStatus {
     parentId: string;
     parentTitle: string;
     parentStatus: Activity;
+    /** What a waiting parent waits for. */
+    parentNeeds?: "approval" | "answer";
     /** How the parent's last turn ended, if it ended after the fork. */
     parentEnded?: EventOf<"turn-end">["reason"];
     inheritedTurns: number;

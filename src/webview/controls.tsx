@@ -20,7 +20,7 @@ export function Icon({ name, label }: { name: string; label?: string }): VNode {
 }
 
 interface Pressable {
-  onClick(): unknown;
+  onClick(click: MouseEvent): unknown;
   disabled?: boolean;
 }
 

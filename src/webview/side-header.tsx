@@ -13,7 +13,8 @@ type Side = NonNullable<ChatStatus["side"]>;
 const PARENT_STATES = {
   running: { icon: "loading", label: "Main chat is working" },
   elsewhere: { icon: "loading", label: "Main chat is working in another window" },
-  waiting: { icon: "bell-dot", label: "Main chat needs your approval or answer" },
+  waiting: { icon: "bell-dot", label: "Main chat needs approval" },
+  asking: { icon: "bell-dot", label: "Main chat has a question" },
   completed: { icon: "pass", label: "Main chat has finished" },
   cancelled: { icon: "debug-stop", label: "Main chat was stopped" },
   failed: { icon: "error", label: "Main chat has failed" },
@@ -34,7 +35,7 @@ export function SideHeader(): VNode | null {
   const { side, context } = status.value ?? {};
   if (!side) return null;
   const state = side.parentStatus === "idle" ? (side.parentEnded ?? "idle") : side.parentStatus;
-  const { icon, label } = PARENT_STATES[state];
+  const { icon, label } = PARENT_STATES[state === "waiting" && side.parentNeeds === "answer" ? "asking" : state];
   const cached = context?.cachedTokens;
   return (
     <header class="side-header">

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { call } from "../support/scripted-model.ts";
 import { seriousFindings } from "./axe.ts";
-import { section } from "./history.ts";
+import { section } from "./material.ts";
 import { useViews } from "./support.ts";
 
 const { start, openView } = useViews();

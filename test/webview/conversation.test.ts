@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { heldStep } from "../support/fixture.ts";
 import { call } from "../support/scripted-model.ts";
-import { nextStream, promptsOf, useViews } from "./support.ts";
+import { nextStream } from "./material.ts";
+import { promptsOf, useViews } from "./support.ts";
 
 const { start, openView } = useViews();
 
@@ -117,7 +118,7 @@ test("a running command shows its output, and offers its terminal and the backgr
   await see(".tool .result", "oh no");
 });
 
-test.each(["{not json", "null", '{"path": {"a": [1]}}'])(
+test.each(["not json", "null", '{"path": {"a": [1]}}'])(
   "a call with the arguments %s is a failed line",
   async (args) => {
     const { model, send, see, page } = await start();

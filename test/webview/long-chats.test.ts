@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { testApp } from "../support/fixture.ts";
-import { addMessages, roomyProvider, section } from "./history.ts";
-import { nextStream, useViews } from "./support.ts";
+import { addMessages, nextStream, roomyProvider, section } from "./material.ts";
+import { useViews } from "./support.ts";
 
 const { openView } = useViews();
 

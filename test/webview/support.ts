@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { testApp } from "../support/fixture.ts";
-import { sendChunk } from "../support/scripted-model.ts";
 import { startBrowser } from "./browser.ts";
 
 /** One browser for a test file. Every view fails its test if it throws or asks for anything but its own files. */
@@ -23,23 +22,6 @@ export function useViews() {
     return { world, model: world.model, chat: world.chat, ...(await openView(world, view)) };
   }
   return { openView, start };
-}
-
-/** The model's next reply, written by the test piece by piece. */
-export function nextStream(model) {
-  return new Promise<{ write(text: string): void; think(text: string): void; end(): void }>((resolve) => {
-    model.script({
-      raw: (response) =>
-        resolve({
-          write: (content) => sendChunk(response, { content }),
-          think: (reasoning_content) => sendChunk(response, { reasoning_content }),
-          end() {
-            sendChunk(response, {}, "stop");
-            response.end("data: [DONE]\n\n");
-          },
-        }),
-    });
-  });
 }
 
 export const promptsOf = (chat): string[] =>

@@ -33,10 +33,14 @@ export function Approval({
   event: EventOf<"approval">;
   more: number;
 }): VNode {
-  const reply = (answer: ApprovalAnswer) => (): void => {
-    void perform("approve", { id: approvalId, answer });
-    focusMessageBox();
-  };
+  const reply =
+    (answer: ApprovalAnswer) =>
+    (click: MouseEvent): void => {
+      // The second half of a double click would land on the next approval, unread.
+      if (click.detail > 1) return;
+      void perform("approve", { id: approvalId, answer });
+      focusMessageBox();
+    };
   return (
     <section class="ask approval" aria-label="Approval">
       <div class="card-head">
@@ -52,12 +56,12 @@ export function Approval({
         <Button kind="primary" onClick={reply("allow")}>
           Allow
         </Button>
+        <Button onClick={reply("deny")}>Deny</Button>
         {request.rule && (
           <Button title={`Allow, and save the rule: ${request.rule}`} onClick={reply("always")}>
             Always Allow <code>{request.rule}</code>
           </Button>
         )}
-        <Button onClick={reply("deny")}>Deny</Button>
       </div>
     </section>
   );

@@ -39,7 +39,7 @@ export function UsageLine({ status }: { status: ChatStatus }): VNode {
   const cached = cacheReadTokens ? ` (${cacheReadTokens.toLocaleString()} cached)` : "";
   const detail = `${inputTokens.toLocaleString()} tokens in${cached}, ${outputTokens.toLocaleString()} out`;
   return (
-    <div class={`usage-line ${access}`}>
+    <div class="usage-line" data-access={access}>
       <Button kind="quiet" icon={icon} title="What the agent may do without asking" onClick={() => act("settings")}>
         {label}
       </Button>

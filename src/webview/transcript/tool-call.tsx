@@ -28,7 +28,7 @@ export function ToolCallRow({ id, call, result }: { id: string; call: ToolCall; 
   }).value;
   const { path, diff, processId = running?.processId } = result?.detail ?? {};
   const state = result ? (result.ok ? "done" : "failed") : waiting ? "waiting" : running ? "running" : "pending";
-  const badge = result ? badgeOf(call, result) : waiting && "waiting for you";
+  const badge = result ? badgeOf(call, result) : waiting && "waiting";
   const output = (result?.text ?? running?.output ?? "").trimEnd();
 
   const line = (

@@ -1,3 +1,23 @@
+// What tests and benchmarks show in a view.
+import { sendChunk } from "../support/scripted-model.ts";
+
+/** The model's next reply, written by the test piece by piece. */
+export function nextStream(model) {
+  return new Promise<{ write(text: string): void; think(text: string): void; end(): void }>((resolve) => {
+    model.script({
+      raw: (response) =>
+        resolve({
+          write: (content) => sendChunk(response, { content }),
+          think: (reasoning_content) => sendChunk(response, { reasoning_content }),
+          end() {
+            sendChunk(response, {}, "stop");
+            response.end("data: [DONE]\n\n");
+          },
+        }),
+    });
+  });
+}
+
 /** Logs `count` messages, as prompts and their replies. */
 export function addMessages(chat, count: number) {
   const release = chat.log.hold();
