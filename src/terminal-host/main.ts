@@ -3,11 +3,11 @@ import { messageOf } from "../base/errors.ts";
 import { closeInherited } from "./descriptors.ts";
 import { relay } from "./relay.ts";
 import { serve } from "./server.ts";
-import { sweep } from "./watchdog.ts";
+import { sweepFrom } from "./watchdog.ts";
 
 const [mode, options = "{}"] = process.argv.slice(2);
 
-if (mode === "sweep") void sweep(JSON.parse(options));
+if (mode === "sweep") void sweepFrom(options);
 else if (mode === "relay") relay(options);
 else {
   closeInherited();

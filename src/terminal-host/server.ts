@@ -48,8 +48,15 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
     for (const hosted of table.live) hosted.setPaused(value);
   };
   const emit = (message: HostMessage): void => {
-    window?.write(encodeFrame(message));
-    if (window && window.writableLength > MAX_UNSENT && (!paused || "stream" in message)) setPaused(true);
+    const peer = window;
+    if (!peer) return;
+    // What one turn has to say wakes the window once.
+    if (!peer.writableCorked) {
+      peer.cork();
+      setImmediate(() => peer.uncork());
+    }
+    peer.write(encodeFrame(message));
+    if (peer.writableLength > MAX_UNSENT && (!paused || "stream" in message)) setPaused(true);
   };
   const table = new ProcessTable(folder, store, emit);
   const reads = new Reads(emit);
@@ -61,7 +68,7 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
     marked,
     folder,
   });
-  const watchdog = startWatchdog();
+  const watchdog = startWatchdog(folder);
   watchdog.update(remains());
   table.onDidChangeLive(() => watchdog.update(remains()));
 

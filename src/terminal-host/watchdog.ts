@@ -1,5 +1,7 @@
 import { spawn } from "node:child_process";
-import { rm } from "node:fs/promises";
+import { openSync, writeSync } from "node:fs";
+import { readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
 import { removeIfEmpty } from "./placeholders.ts";
 import { endTree } from "./tree.ts";
 
@@ -18,18 +20,30 @@ export async function sweep({ pids, marked, placeholders, folder }: Remains): Pr
   await rm(folder, { recursive: true, force: true, maxRetries: 2 }).catch(() => {});
 }
 
+/** For the watchdog of a host that died. */
+export async function sweepFrom(file: string): Promise<void> {
+  const [line = ""] = (await readFile(file, "utf8")).split("\n");
+  await sweep(JSON.parse(line));
+}
+
 /** A shell that sleeps until the host's end of its input closes, as it does even on KILL, and then sweeps up. */
-export function startWatchdog(): { update(remains: Remains): void; dismiss(): void } {
+export function startWatchdog(folder: string): { update(remains: Remains): void; dismiss(): void } {
   // On Windows a job object ends a process's children with it.
   if (process.platform === "win32") return { update() {}, dismiss() {} };
-  const script = 'while IFS= read -r line; do last=$line; done; exec "$@" "$last"';
-  const shell = spawn("/bin/sh", ["-c", script, "outrigger-watchdog", process.execPath, __filename, "sweep"], {
-    stdio: ["pipe", "ignore", "ignore"],
-    detached: true,
-  });
-  shell.on("error", () => {}).stdin.on("error", () => {});
+  const file = join(folder, "remains");
+  const fd = openSync(file, "w");
+  const args = ["-c", 'read -r _; exec "$@"', "outrigger-watchdog", process.execPath, __filename, "sweep", file];
+  const shell = spawn("/bin/sh", args, { stdio: ["pipe", "ignore", "ignore"], detached: true });
+  shell.on("error", () => {});
   return {
-    update: (remains) => void shell.stdin.write(`${JSON.stringify(remains)}\n`),
+    update(remains) {
+      try {
+        // One write in place, with each launch and end. Only the first line counts.
+        writeSync(fd, `${JSON.stringify(remains)}\n`, 0);
+      } catch {
+        // On a full disk the watchdog goes by an older list.
+      }
+    },
     dismiss: () => void shell.kill("SIGKILL"),
   };
 }
