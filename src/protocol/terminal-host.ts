@@ -158,6 +158,8 @@ export interface HostMethods {
   capture(params: ById): string;
   /** Resolves with the bytes that the program has not taken yet. */
   input(params: ById & { input: Input }): number;
+  /** Drops input that is still waiting for the user to finish typing. */
+  withdraw(params: ById): void;
   resize(params: ById & Size): void;
   /** `spareDaemons`: what has left the terminal's session, such as a tmux server, stays. */
   stop(params: ById & { reason: EndReason; quiet?: boolean; spareDaemons?: boolean }): void;

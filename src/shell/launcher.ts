@@ -121,7 +121,7 @@ export class Launcher {
   private async confined(launch: CommandLaunch, host: Connection, sandbox: WorkingSandbox): Promise<Program> {
     const { run, grant, owner, cwd } = launch;
     const tempDir = this.tempFolder(host, owner);
-    mkdirSync(tempDir, { recursive: true });
+    mkdirSync(tempDir, { recursive: true, mode: 0o700 });
     const { helper, expose, ports } = grant.network ? NO_SERVERS : await this.reachServers(host, owner);
     const reportFile = join(tempDir, `.${randomUUID()}`);
     const script = { run, reportFile, helper, isolated: sandbox.kind === "bubblewrap" };

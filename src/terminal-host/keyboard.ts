@@ -41,6 +41,7 @@ export class Keyboard {
   private readonly userTurn = serial();
   private readonly agentTurn = serial();
   private typingUntil = 0;
+  private withdrawals = 0;
   /** The user's line so far: a password on a PTY, and any line on pipes. */
   private line = "";
   private lineIsPassword: boolean | undefined;
@@ -81,8 +82,14 @@ export class Keyboard {
     this.lineIsPassword = true;
   }
 
+  /** Drops the agent's keys that still wait for the user. */
+  withdraw(): void {
+    this.withdrawals++;
+  }
+
   /** Resolves with the bytes that the program has not taken yet. */
   fromAgent(input: Input): Promise<number> {
+    const { withdrawals } = this;
     return this.agentTurn(async () => {
       for (
         const deadline = performance.now() + MAX_USER_WAIT_MS;
@@ -92,6 +99,7 @@ export class Keyboard {
         if (performance.now() < deadline) continue;
         throw new OutriggerError("user-typing", "The user is typing in this terminal, so nothing was sent. Try later.");
       }
+      if (withdrawals !== this.withdrawals) throw new OutriggerError("stopped", "Stopped. Nothing was sent.");
       const onPty = this.links.modes !== undefined;
       const bytes = this.encode(input);
       if (input.kind === "interrupt" || (!onPty && input.kind === "keys" && bytes.equals(Buffer.of(3)))) {

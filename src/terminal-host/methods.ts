@@ -47,6 +47,7 @@ export function createHandlers(table: ProcessTable, reads: Reads, folder: string
       hosted.requireRunning();
       return hosted.keyboard.fromAgent(input);
     },
+    withdraw: ({ id }) => table.get(id).keyboard.withdraw(),
     resize: ({ id, ...size }) => table.get(id).resize(size),
     stop({ id, reason, quiet, spareDaemons }) {
       const hosted = table.get(id);

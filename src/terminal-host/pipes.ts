@@ -1,6 +1,6 @@
 import { type ChildProcess, execFileSync, type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, constants, openSync, unlinkSync } from "node:fs";
+import { closeSync, constants, existsSync, mkdirSync, openSync, unlinkSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import { devNull } from "node:os";
 import { join } from "node:path";
@@ -21,16 +21,20 @@ const nothing = lazy(() => openSync(devNull, "r"));
 
 /** Real pipes. Node's own are sockets, on which `> /dev/stderr` fails and bash reads `.bashrc`. */
 export class Fifos {
-  private readonly spare: string[] = [];
+  private spare: string[] = [];
+  private batches = 0;
 
   constructor(private readonly folder: string) {}
 
   /** Our end never blocks. */
   open(weRead: boolean): { ours: number; theirs: number } {
-    if (this.spare.length === 0) {
-      const paths = Array.from({ length: FIFO_BATCH }, (_, index) => join(this.folder, `fifo-${index}`));
+    // A cleaner of the temp folder may have been at work.
+    if (!existsSync(this.spare.at(-1) ?? "")) {
+      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      const batch = ++this.batches;
+      const paths = Array.from({ length: FIFO_BATCH }, (_, index) => join(this.folder, `fifo-${batch}-${index}`));
       execFileSync("mkfifo", paths, { stdio: "ignore" });
-      this.spare.push(...paths);
+      this.spare = paths;
     }
     const path = this.spare.pop() as string;
     try {

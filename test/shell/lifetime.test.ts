@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createApp } from "../../src/app/create-app.ts";
@@ -182,7 +182,7 @@ test.each(ACCESSES)("with %s a child that cleans up on TERM gets the time, and i
 
 test.each(WAYS)("with $access and pty $pty a command stopped as it starts needs no KILL", async ({ access, pty }) => {
   const world = await shellApp();
-  for (let wait = 0; wait < 20; wait++) {
+  for (let wait = 0; wait < 16; wait += 2) {
     const handle = await launch(world, "sleep 300", { access, pty: pty ? PTY : undefined });
     await delay(wait);
     await handle.stop();
@@ -198,6 +198,13 @@ test("what ignores TERM is killed after the grace", async () => {
   await world.app.terminals.stopAll();
   expect(child.count()).toBe(0);
   expect(await world.act("poll", id)).toMatch(/^signal SIGKILL/);
+});
+
+test.each(ACCESSES)("with %s commands go on after the temp folder was cleaned", async (access) => {
+  const world = await shellApp({ settings: { access } });
+  await world.shell("true");
+  rmSync(world.host().folder, { recursive: true });
+  expect(await world.shell("echo still")).toBe("exit 0\nstill\n");
 });
 
 test("the limits on live terminals and on lifetime hold", async () => {

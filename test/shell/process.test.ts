@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/app.ts";
+import { call } from "../support/scripted-model.ts";
 import { ACCESSES, FULL, openTab, shellApp, sleeper, WAYS } from "./support.ts";
 
 /** Prints `setup`, then shows in hex each thing that it reads up to a `.`. */
@@ -141,6 +142,25 @@ test("the agent's keys wait while the user types", async () => {
   world.chat.onLive(({ type }) => type === "progress" && setTimeout(() => tab.link.type("er\r"), 300));
   await world.act("submit", id, { data: "agent" });
   await expect.poll(tab.text).toContain("<user|agent>");
+});
+
+test("Stop takes back the keys that still wait for the user", async () => {
+  const world = await shellApp();
+  const id = await world.start('read a; read b; echo "<$a|$b>"', { pty: true });
+  const tab = await openTab(world, id);
+  const typing = setInterval(() => tab.link.type("u\x7f"), 100);
+  tab.link.type("user");
+  world.model.script(call("process", { action: "submit", id, data: "stopped" }));
+  const begun = new Promise((resolve) =>
+    world.chat.onLive(({ type }) => type === "progress" && setTimeout(resolve, 200)),
+  );
+  void world.chat.send({ text: "Go." });
+  await begun;
+  await world.chat.stop();
+  clearInterval(typing);
+  tab.link.type("\r");
+  await world.act("submit", id, { data: "later" });
+  await expect.poll(tab.text).toContain("<user|later>");
 });
 
 test.each(ACCESSES)("with %s a password reaches the program, and no log, transcript or model", async (access) => {

@@ -111,6 +111,12 @@ test("a folder made in the sandbox's /tmp can be entered and used by the next co
   expect(existsSync("/tmp/made-inside")).toBe(false);
 });
 
+test("a command that wants a terminal fails at once, and the model is told about pty", async () => {
+  const world = await shellApp();
+  expect(await world.shell("cat")).toBe("exit 0");
+  expect(await world.shell("read answer < /dev/tty")).toMatch(/^exit 1\n.*pty: true/s);
+});
+
 test("bad arguments are refused by name", async () => {
   const world = await shellApp();
   expect(await world.shell(" \n")).toMatch(/command is empty/);

@@ -47,10 +47,10 @@ async function prepare(shell: ChatShell, args: ProcessArguments, context: ToolCo
   const fromHistory = shellModeSetting(shell.settings) === "remote" && (action === "list" || action === "log");
   if (!fromHistory) requireLocal(shell.settings, `process ${action}`);
   if (action === "list") return free(() => list(shell, args, context));
-  if (action === "clear" && args.id === undefined) return free(() => clearFinished(shell, context));
+  if (action === "clear" && !args.id) return free(() => clearFinished(shell, context));
 
   const reads = action === "poll" || action === "log" || action === "screen";
-  const info = await shell.require(context, required(args.id, "an id", action).trim(), !reads);
+  const info = await shell.require(context, required(args.id || undefined, "an id", action).trim(), !reads);
   switch (action) {
     case "poll":
       return free(() => poll(shell, info, args, context));
@@ -78,7 +78,7 @@ async function prepare(shell: ChatShell, args: ProcessArguments, context: ToolCo
         return { ok: true, text: `Process ${info.id} is ${info.end ? "" : "stopped and "}forgotten.` };
       });
     default:
-      return prepareInput(shell, info, args);
+      return prepareInput(shell, info, args, context.signal);
   }
 }
 
@@ -148,7 +148,7 @@ function inputOf(args: ProcessArguments): Input {
   return { kind: "keys", keys, hex: [hex].flat(), literal };
 }
 
-function prepareInput(shell: ChatShell, info: ProcessInfo, args: ProcessArguments): PreparedCall {
+function prepareInput(shell: ChatShell, info: ProcessInfo, args: ProcessArguments, signal: AbortSignal): PreparedCall {
   const input = inputOf(args);
   const { id, access } = info;
   if (info.end) throw new OutriggerError("ended", `Process ${id} has ended and takes no input.`);
@@ -156,7 +156,10 @@ function prepareInput(shell: ChatShell, info: ProcessInfo, args: ProcessArgument
   return {
     need: { kind: "input", access, command: `${commandOf(info)}\n> ${clipMiddle(typed, 4_000)}` },
     async run() {
-      const unread = await shell.client.request("input", { id, input });
+      const withdraw = (): void => shell.client.notify("withdraw", { id });
+      signal.addEventListener("abort", withdraw);
+      const sending = shell.client.request("input", { id, input });
+      const unread = await sending.finally(() => signal.removeEventListener("abort", withdraw));
       if (unread > 0) return resultOf(info, "", [`It has not read ${unread} bytes yet. They are sent as it reads on.`]);
       return info.pty ? showScreen(shell, info) : resultOf(info, "", ["Sent."]);
     },

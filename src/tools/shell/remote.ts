@@ -29,7 +29,7 @@ export function prepareRemote(shell: ChatShell, args: ShellArguments, context: T
     background,
     notifyOnExit,
     network,
-    access: args.access,
+    access: args.access === "read-only",
     env: Object.keys(args.env ?? {}).length,
   };
   const unsupported = Object.entries(asked).flatMap(([name, value]) => (value ? [name] : []));

@@ -15,6 +15,9 @@ const YIELD_MS = { min: 10, default: 10_000, max: 120_000 };
 /** After Stop, a command has this long to end before its output so far is handed over. */
 const STOP_WAIT_MS = 300;
 
+const NEEDS_TERMINAL =
+  /terminal is required|not a (?:tty|terminal)|no tty|\/dev\/tty|could not read (?:Username|Password)|EOFError/i;
+
 const DESCRIPTION = `Runs a bash command. The result starts with one status line: "exit <code>", "signal <NAME>", "timeout", or "running <id>" if it goes on in the background, where the process tool follows it. Long output keeps its start and end.
 cd carries over to the next command; variables do not. No pager or editor opens. Standard input is empty unless pty or background is set, or yieldMs is below its default. Children left behind by & end with the command: use background instead.`;
 
@@ -68,6 +71,7 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
       onPipes,
       !info.end && (context.signal.aborted ? "The turn was stopped." : `It goes on in the background. ${onward}`),
       moved && `The working directory is now ${moved}`,
+      failed && !args.pty && NEEDS_TERMINAL.test(text) && "It may need a terminal: run it with pty: true.",
       failed && shell.explain(info, text, grant),
     ]);
     return { ...result, ok: !failed };

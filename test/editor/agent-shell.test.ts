@@ -1,0 +1,71 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { writeFiles } from "../support/app.ts";
+import { startEditor } from "../support/editor.ts";
+import { call, lastText } from "../support/scripted-model.ts";
+
+let editor;
+beforeAll(async () => {
+  editor = await startEditor({ files: { "notes.txt": "first\n" }, settings: { "terminal.orphanSeconds": 60 } });
+  await editor.palette("Outrigger: Open Chat");
+});
+afterAll(async () => {
+  // The host would otherwise wait for its window to come back.
+  for (const { id } of (await editor?.command("outrigger.terminal.list")) ?? [])
+    await editor.command("outrigger.terminal.stop", id);
+  await editor?.close();
+});
+
+const chat = () => editor.webview("main.chat.main");
+const button = async (name: string) => (await chat()).getByRole("button", { name, exact: true }).last();
+const answer = async (text: string) => (await chat()).locator(".message.answer", { hasText: text }).waitFor();
+const lastId = (body): string => /running (\S+)/.exec(lastText(body))?.[1] ?? "";
+
+async function say(text: string) {
+  const box = (await chat()).getByRole("textbox", { name: "Message" });
+  await box.fill(text);
+  await box.press("Enter");
+}
+
+test("the agent and the user take turns in one sandboxed vim", async () => {
+  let id = "";
+  editor.model.script(
+    call("shell", { command: "vim -u NONE -N -i NONE -n notes.txt", pty: true, background: true }),
+    (body) => {
+      id = lastId(body);
+      return call("process", { action: "poll", id, until: "first" });
+    },
+    () => call("process", { action: "send-keys", id, literal: "oby the agent", keys: ["Escape"] }),
+    "Your turn.",
+  );
+  await say("Add a line in vim");
+  await answer("Your turn.");
+  await (await button("Open in Terminal")).click();
+  await expect.poll(() => editor.terminalText().catch(() => "")).toContain("by the agent");
+  await editor.page.locator(".terminal-wrapper.active").click();
+  await editor.page.keyboard.type("Goby the user");
+  await expect.poll(editor.terminalText).toContain("by the user");
+  await editor.screenshot("shared-vim");
+  editor.model.script("Vim has closed.");
+  await editor.page.keyboard.press("Control+c");
+  await editor.page.keyboard.type(":wq\n");
+  await answer("Vim has closed.");
+  expect(editor.read("notes.txt")).toBe("first\nby the agent\nby the user\n");
+});
+
+test("a command sent to the background outlives a reload, and its exit wakes the chat", async () => {
+  const command =
+    "echo building $((6 * 7)); until [ -e go ]; do sleep 0.1; done; printenv ELECTRON_RUN_AS_NODE; echo built";
+  editor.model.script(call("shell", { command, yieldMs: 120_000 }), "I will wait for it.");
+  await say("Build it");
+  await (await chat()).getByText("building 42").waitFor();
+  await editor.screenshot("running-command");
+  await (await button("Send to Background")).click();
+  await answer("I will wait for it.");
+  await editor.reload();
+  editor.model.script("The build is done.");
+  writeFiles(editor.workspace, { go: "" });
+  await expect.poll(() => lastText(editor.model.requests.at(-1))).toMatch(/has ended:\nexit 0\nbuilt\n/);
+  await editor.palette("Outrigger: Open Chat");
+  await answer("The build is done.");
+  await editor.screenshot("woken-after-reload");
+});
