@@ -398,7 +398,8 @@ declare module "outrigger" {
     onSessionStart: InTurn & {
       input: string;
       cwd: string;
-      time: string;
+      /** Milliseconds since 1970. */
+      time: number;
       timeZone: string;
       model: string;
       permission: Access;

@@ -52,7 +52,7 @@ export async function preparePrefix(
         turn: turn.number,
         input: turn.input,
         cwd,
-        time: new Date().toISOString(),
+        time: Date.now(),
         timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
         model: chat.model,
         permission: chat.access,

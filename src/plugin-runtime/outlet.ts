@@ -42,7 +42,7 @@ export class Outlet {
       });
     this.last = sent;
     // A handler that awaits a write before it returns would wait for itself.
-    return this.started ? sent : Promise.resolve(true);
+    return this.started || this.queuedBytes > PLUGIN_LIMITS.streamBufferBytes / 2 ? sent : Promise.resolve(true);
   }
 
   close(): void {

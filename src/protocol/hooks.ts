@@ -19,7 +19,8 @@ export interface AgentHookEvents {
   onSessionStart: InTurn & {
     input: string;
     cwd: string;
-    time: string;
+    /** Milliseconds since 1970. */
+    time: number;
     timeZone: string;
     model: string;
     permission: Access;

@@ -51,7 +51,7 @@ test("all 20 hooks fire with their fields", async () => {
     onShutdown: null,
     onMessage: { ...L, role: "user", phase: "before", content: "Go on", prompt: [] },
     onSessionStart: {
-      ...{ ...L, input: "Go on", cwd, time: some, timeZone: some, model: "test/scripted", prompt: [] },
+      ...{ ...L, input: "Go on", cwd, time: expect.any(Number), timeZone: some, model: "test/scripted", prompt: [] },
       permission: "workspace-write",
       tools: expect.arrayContaining([{ name: "demo_eval", description: "Runs code" }]),
     },

@@ -68,7 +68,6 @@ test("a streamed reply keeps split characters whole and goes at its client's pac
         stream.end();
       } else {
         void (async () => {
-          await new Promise((resolve) => setTimeout(resolve));
           for (kept.sent = 0; await stream.write("x".repeat(2 ** 20)); ) kept.sent++;
           kept.gone = true;
         })();
