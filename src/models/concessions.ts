@@ -4,6 +4,7 @@ import type { ReplyPart, ToolSpec } from "../protocol/messages.ts";
 import type { ProviderFailure } from "./failure.ts";
 import { createHistory, type History, type HistoryRules } from "./history.ts";
 import type { ModelRequest, ReplySink } from "./model.ts";
+import { plainTool } from "./plain-schema.ts";
 import { portableTool } from "./tool-specs.ts";
 
 const OPTIONAL_FIELDS = [
@@ -19,6 +20,7 @@ const STALE_SIGNATURE = /signature|encrypted[_ ]content|thinking.{0,80}(block|bo
 const NO_IMAGES = /image|vision|multi-?modal/i;
 const NO_REASONING = /effort|thinking|\bthink\b|["']reasoning["']/i;
 const ALTERNATE = /roles must alternate|unexpected role 'user' after|successive user/i;
+const BAD_SCHEMA = /schema|grammar|generate parser/i;
 const TOOL_BY_INDEX = /function_?declarations\[(\d+)\]|\btools(?:\.(\d+)\.|\[(\d+)\]\.(?!function_?declarations))/i;
 const TOOL_BY_NAME = /schema for (?:function|tool) ['"]([\w-]+)/i;
 const TOOL_LIMIT = /'tools'.{0,80}maximum (?:length|number of items is) (\d+)/;
@@ -27,6 +29,7 @@ export class Concessions {
   readonly refusedFields = new Set<string>();
   readonly refusedLevels = new Set<string>();
   private readonly refusedTools = new Set<string>();
+  private plainSchemas = false;
   private readonly rules: HistoryRules;
   private convert: ReturnType<typeof createHistory>;
 
@@ -40,7 +43,8 @@ export class Concessions {
   }
 
   tools(request: ModelRequest): ToolSpec[] {
-    return request.tools.map(portableTool).filter(({ name }) => !this.refusedTools.has(name));
+    const tools = request.tools.map(portableTool).filter(({ name }) => !this.refusedTools.has(name));
+    return this.plainSchemas ? tools.map(plainTool) : tools;
   }
 
   /** Whether the request is now different, and worth sending again. Each concession is made once. */
@@ -57,6 +61,8 @@ export class Concessions {
     // Fields first: an error about a field that every tool has names the first tool.
     if (fields.length > 0) {
       for (const field of fields) this.refusedFields.add(field);
+    } else if (!this.plainSchemas && (tools.length > 0 || (request.tools.length > 0 && BAD_SCHEMA.test(body)))) {
+      this.plainSchemas = true;
     } else if (tools.length > 0) {
       for (const name of tools) this.refusedTools.add(name);
       sink.warn(`${rules.modelId} cannot take these tools, so it works without them: ${tools.join(", ")}.`);

@@ -26,8 +26,13 @@ function repair(schema: unknown, depth: number): unknown {
     if (!isObject(named)) continue;
     fixed[key] = Object.fromEntries(Object.entries(named).map(([name, child]) => [name, repair(child, depth + 1)]));
   }
-  for (const key of ["items", "anyOf", "oneOf", "allOf", "additionalProperties"]) {
+  for (const key of ["items", "prefixItems", "propertyNames", "anyOf", "oneOf", "allOf", "additionalProperties"]) {
     if (key in fixed) fixed[key] = repair(fixed[key], depth + 1);
+  }
+  // Valid, but grammar-based servers take only a pattern for the whole string.
+  if (typeof fixed.pattern === "string" && !/^\^.*\$$/s.test(fixed.pattern)) {
+    fixed.description = `${fixed.description ?? ""} (pattern: ${JSON.stringify(fixed.pattern)})`.trim();
+    delete fixed.pattern;
   }
   if ([fixed.type].flat().includes("array")) fixed.items ??= {};
   const { required, properties } = fixed;

@@ -1,12 +1,16 @@
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { testApp } from "../support/fixture.ts";
 import { PARROT_REPLY, startLlama } from "../support/llama.ts";
+import { root } from "../support/paths.ts";
 import { modelsWith, user } from "./support.ts";
 
 let llama: Awaited<ReturnType<typeof startLlama>>;
+let roomy: typeof llama;
 beforeAll(async () => {
-  llama = await startLlama({ contextSize: 4096 });
+  [llama, roomy] = await Promise.all([startLlama({ contextSize: 4096 }), startLlama()]);
 });
-afterAll(() => llama?.close());
+afterAll(() => Promise.all([llama?.close(), roomy?.close()]));
 
 const tools = [{ name: "read", description: "Reads.", parameters: { properties: { path: { type: "string" } } } }];
 
@@ -23,6 +27,31 @@ describe.each(["compatible", "messages", "responses"])("llama.cpp's server throu
     const second = await ask(id, { tools, messages: more, cacheMarks: [0, 2] });
     expect(second.usage.cacheReadTokens).toBeGreaterThanOrEqual(first.usage.inputTokens);
     expect(seen.retries).toEqual([]);
+  });
+
+  it("completes a turn of the whole product, with all its tools and an MCP server's", async () => {
+    const script = join(root, "node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+    const mcpServers = { all: { command: process.execPath, args: [script] } };
+    const { app, chat } = await testApp({ settings: { providers: roomy.providers, model: id, mcpServers } });
+    await app.mcp.restart("all");
+    expect(await chat.send({ text: "Hello" })).toMatchObject({ reason: "completed", reply: PARROT_REPLY });
+    expect(chat.lastTools.map(({ name }) => name)).toEqual(expect.arrayContaining(["edit", "mcp__all__echo"]));
+  });
+
+  it("takes tools whose schemas its grammar cannot express", async () => {
+    const { ask, seen } = modelsWith({ providers: llama.providers });
+    const properties = {
+      loose: { type: "string", pattern: "a+" },
+      letters: { type: "string", pattern: "^\\p{L}+$" },
+      dangling: { $ref: "#/nowhere" },
+      nested: { $ref: "#" },
+      shared: { $ref: "#/$defs/node" },
+      anything: true,
+      unknown: { type: "any" },
+    };
+    const $defs = { node: { type: "array", items: { $ref: "#/$defs/node" } } };
+    const reply = await ask(id, { tools: [{ name: "odd", description: "Odd.", parameters: { properties, $defs } }] });
+    expect([reply.parts, seen.warnings]).toMatchObject([[{ text: PARROT_REPLY }], []]);
   });
 
   it("takes a history that another model wrote, with a broken call and an image", async () => {

@@ -52,10 +52,12 @@ it.each([
   ],
   ["ollama", '"gpt-5.4" does not support thinking', '"think"', ['level "high"']],
 ])("goes on when %s says: %s", async (api, message, dropped, warnings) => {
-  const { ask, requests, seen } = await providerWith(api, json(400, { error: { message } }), fine(api));
+  const { ask, requests, seen } = await providerWith(api, (response, body) =>
+    (JSON.stringify(body).includes(dropped) ? json(400, { error: { message } }) : fine(api))(response, body),
+  );
   await ask("p/gpt-5.4", { tools, reasoning: "high" });
-  expect(requests.map(({ text }) => text.includes(dropped))).toEqual([true, false]);
-  expect(WIRES[api].toolNames(requests[1].body)).toEqual(expect.arrayContaining(["read", "write"]));
+  expect(requests[0].text).toContain(dropped);
+  expect(WIRES[api].toolNames(requests.at(-1).body)).toEqual(expect.arrayContaining(["read", "write"]));
   expect(seen.warnings).toEqual(warnings.map((words) => expect.stringContaining(words)));
 });
 
