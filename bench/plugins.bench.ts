@@ -23,6 +23,7 @@ const PLUGIN = `
   export const setup = (): PluginDefinition => ({ id: "bench", name: "Bench", version: "1.0.0", status: "ok", commands: [
     { name: "hello", summary: "", run: (ctx) => ctx.output.print("hello") },
     measure("calls", async () => { for (let call = 0; call < ${CALLS}; call++) await getSession("nobody"); }),
+    measure("send", (ctx) => ctx.fs.writeBytes("../refused", bulk).catch(() => {})),
     measure("write", (ctx) => ctx.fs.writeBytes("bulk", bulk)),
     measure("read", (ctx) => ctx.fs.readBytes("bulk")),
   ] });`;
@@ -106,6 +107,7 @@ await echo.stop();
 const sink = await startBare("sink");
 const bulk = Buffer.alloc(BULK_BYTES);
 for (const [name, title] of [
+  ["send", "to the host, which drops it"],
   ["write", "to the host and into a file"],
   ["read", "from a file to the plugin"],
 ]) {
@@ -118,7 +120,7 @@ for (const [name, title] of [
 }
 await sink.stop();
 
-const event = { sessionId: "none", mode: "chat", turn: 1, step: 1, input: "" };
+const event = { sessionId: "none", mode: "run", turn: 1, step: 1, input: "" };
 const fire = async (name: string) =>
   (await timed(async () => {
     for (let call = 0; call < CALLS; call++) await supervisor.hooks.fire(name, event);

@@ -92,7 +92,7 @@ declare module "outrigger" {
     remove(path: string): Promise<void>;
   }
 
-  /** Each is the plugin's data folder. */
+  /** `dataDir` is two levels above the plugin's data folder, and the others are that folder. */
   export type Paths = Record<"configDir" | "dataDir" | "cacheDir" | "logDir", string> & { sources: object };
 
   interface PluginValues {
@@ -259,6 +259,7 @@ declare module "outrigger" {
   export const HOST_PTY_MAX_COLS: 400;
   export const HOST_PTY_MIN_ROWS: 2;
   export const HOST_PTY_MAX_ROWS: 200;
+  export const SANDBOX_PREPARE_EVENT: "sandbox.workspace.prepare";
   export const PLUGIN_ID: RegExp;
   export type Access = "read-only" | "workspace-write" | "danger-full-access";
   export type CodeRequest = { command: string; argv?: string[]; cwd?: string; stdin?: string; timeoutMs?: number; memoryMB?: number; outputLimitBytes?: number; access?: Access; network?: boolean; justification?: string };
@@ -384,6 +385,7 @@ declare module "outrigger" {
     sessionId: string;
   }
   interface InTurn extends InSession {
+    /** Wellspring's `chat` is a turn without tools, which Outrigger does not have. */
     mode: "chat" | "run";
     turn: number;
   }

@@ -163,7 +163,7 @@ export function definitions(file: string, hooksSource: string): string {
   );
   const lines = [
     ...Object.entries(HOST_CONSTANTS).map(
-      ([name, value]) => `export const ${name}: ${value instanceof RegExp ? "RegExp" : value};`,
+      ([name, value]) => `export const ${name}: ${value instanceof RegExp ? "RegExp" : JSON.stringify(value)};`,
     ),
     ...[...named].map(([name, type]) => `export type ${name} = ${type};`),
     ...namespaces,

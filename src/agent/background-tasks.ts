@@ -10,7 +10,7 @@ export const MAX_RUNNING_TASKS = 4;
 const MAX_KEPT_TASKS = 50;
 const MAX_REPORT_CHARS = 20_000;
 /** No user reads along, and tasks start no tasks. */
-const NOT_FOR_TASKS = new Set(["ask_user", "start_task", "query_task"]);
+const NOT_FOR_TASKS = new Set(["ask_user", "start_task", "check_task"]);
 const BRIEF =
   "You are a background task that another agent started. No user reads along. Do the task below, then end with a report: it is all that the other agent will see.";
 
@@ -64,7 +64,6 @@ export class BackgroundTasks {
       { id: randomUUID(), cwd: parent.cwd, createdAt: Date.now() },
       new SessionLog(),
       {
-        mode: "run",
         access: () => narrowest(access, parent.access),
         restraint: parent.role.restraint,
         tools: parent.lastTools?.filter(({ name }) => !NOT_FOR_TASKS.has(name)),

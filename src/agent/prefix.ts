@@ -48,7 +48,7 @@ export async function preparePrefix(
       "onSessionStart",
       {
         sessionId: identity.id,
-        mode: role.mode ?? "chat",
+        mode: "run",
         turn: turn.number,
         input: turn.input,
         cwd,

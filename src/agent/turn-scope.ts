@@ -13,8 +13,6 @@ import type { Asker, UserReplies } from "./user-replies.ts";
 /** How a side chat or a background task differs from a chat of its own. */
 export interface Role {
   parentId?: string;
-  /** `run` when no user reads along. */
-  mode?: "run";
   /** Replaces the user's access setting. */
   access?(): Access;
   restraint?: Restraint;

@@ -70,7 +70,7 @@ async function runSteps(chat: TurnScope, { signal, prompt, system }: TurnInput, 
   const { hooks } = environment;
   const { id: sessionId, cwd } = chat.identity;
   const { turn } = result;
-  const where = { sessionId, mode: chat.role.mode ?? "chat", turn } as const;
+  const where = { sessionId, mode: "run", turn } as const;
   const message = (role: "user" | "assistant", phase: "before" | "after", content: string): Promise<string[]> =>
     hooks.fire("onMessage", { ...where, role, phase, content, prompt: [] }, signal);
   const input = prompt?.text ?? "";
@@ -159,7 +159,7 @@ export async function runTurn(chat: TurnScope, input: TurnInput): Promise<TurnRe
     const { turn, reason, error } = result;
     const ended = {
       sessionId: chat.identity.id,
-      mode: chat.role.mode ?? "chat",
+      mode: "run",
       turn,
       reason,
       code: error?.code ?? null,

@@ -13,7 +13,7 @@ const UNDOABLE = new Set([
   "set_goal",
   "set_tasks",
   "submit_result",
-  "query_task",
+  "check_task",
 ]);
 
 export interface RewindPlan {

@@ -1,4 +1,5 @@
 // The `api` that a plugin's `init` gets.
+import { dirname } from "node:path";
 import type { PluginLaunch } from "../protocol/plugin-calls.ts";
 import { HOST_CONSTANTS } from "../protocol/plugin-limits.ts";
 import type { MethodName } from "../protocol/plugin-methods.ts";
@@ -7,9 +8,9 @@ import { call, scope } from "./host-link.ts";
 import { createServer } from "./http.ts";
 import { createLogger, guarded, output } from "./log.ts";
 
-/** A plugin sees no folder of the host but its own, so each of Wellspring's roots stands for that one. */
+/** Plugins work out their own folder as `<dataDir>/plugin-data/<id>`. The other roots stand for that folder. */
 export function pathsOf({ dataDir }: PluginLaunch) {
-  return { configDir: dataDir, dataDir, cacheDir: dataDir, logDir: dataDir, sources: {} };
+  return { configDir: dataDir, dataDir: dirname(dirname(dataDir)), cacheDir: dataDir, logDir: dataDir, sources: {} };
 }
 
 const streams = new Map<number, (event: object) => unknown>();

@@ -1,7 +1,7 @@
 // The plugin's end of the connection to the host.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { writeSync } from "node:fs";
-import { Socket } from "node:net";
+import { type OnReadOpts, Socket, type SocketConstructorOpts } from "node:net";
 import { CHANNEL_FD } from "../protocol/plugin-calls.ts";
 import { PLUGIN_LIMITS } from "../protocol/plugin-limits.ts";
 import type { MethodName, ResultOf } from "../protocol/plugin-methods.ts";
@@ -15,13 +15,27 @@ export interface CallScope {
 
 export const scope = new AsyncLocalStorage<CallScope | undefined>();
 
-const socket = new Socket({ fd: CHANNEL_FD });
+let socket: Socket;
 let handle: (request: Incoming) => unknown;
-const peer = new Peer(socket, { incoming: FROM_HOST, outgoing: FROM_PLUGIN }, (request) => handle(request));
+const peer = new Peer(
+  { write: (bytes) => socket.write(bytes) },
+  { incoming: FROM_HOST, outgoing: FROM_PLUGIN },
+  (request) => handle(request),
+);
 
 export function serve(handler: typeof handle): void {
   handle = handler;
-  socket.on("data", (chunk) => peer.receive(chunk));
+  const scratch = Buffer.allocUnsafeSlow(64 * 1024);
+  const onread: OnReadOpts = {
+    buffer: () => peer.reader.room ?? scratch,
+    callback(size, buffer) {
+      const chunk = (buffer as Buffer).subarray(0, size);
+      // A payload outlives this read, and `scratch` is used again.
+      peer.receive(buffer === scratch ? Buffer.from(chunk) : chunk);
+      return true;
+    },
+  };
+  socket = new Socket({ fd: CHANNEL_FD, onread } as SocketConstructorOpts);
   // Without the host there is nobody to work for.
   socket.on("error", () => process.exit(0));
   socket.on("end", () => process.exit(0));

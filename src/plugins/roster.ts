@@ -59,22 +59,23 @@ export class Roster {
         const problem = known?.enabled ? "cannot be loaded." : known ? "is disabled." : "is not installed.";
         throw dependencyError(plugin, name, problem);
       }
-      const chain = [plugin];
-      for (let next: Supervised | undefined = dep; next; next = next.waitingFor) {
-        chain.push(next);
-        if (next !== plugin) continue;
-        const cycle = chain.map(({ id }) => id).join(" → ");
+      const way = this.wayBetween(dep, plugin);
+      if (way) {
+        const cycle = [plugin, ...way].map(({ id }) => id).join(" → ");
         throw new OutriggerError("dependency", `The plugin ${plugin.id} is in a cycle of deps: ${cycle}.`);
       }
-      plugin.waitingFor = dep;
-      try {
-        await dep.running();
-      } catch (error) {
+      await dep.running().catch((error: unknown) => {
         throw dependencyError(plugin, name, `failed. ${firstLine(error)}`);
-      } finally {
-        plugin.waitingFor = undefined;
-      }
+      });
     }
+  }
+
+  private wayBetween(from: Supervised, to: Supervised): Supervised[] | undefined {
+    const ways = new Map([[from, [from]]]);
+    for (const [plugin, way] of ways) {
+      for (const dep of this.dependenciesOf(plugin)) if (!ways.has(dep)) ways.set(dep, [...way, dep]);
+    }
+    return ways.get(to);
   }
 
   /** A tool's name belongs to the plugin that had it first. */

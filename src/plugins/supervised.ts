@@ -38,8 +38,6 @@ export class Supervised {
   /** Known from `setup()` on, before the description is. */
   deps: readonly string[];
   instance: Instance | undefined;
-  /** The dependency whose start it waits for. */
-  waitingFor: Supervised | undefined;
   /** Why its hooks are skipped, until the user starts it again. */
   hooksOff: string | undefined;
   /** Stopped by a plugin's `shutdown()`. Only the user's own action starts it again. */

@@ -5,6 +5,7 @@ interface InSession {
   sessionId: string;
 }
 interface InTurn extends InSession {
+  /** Wellspring's `chat` is a turn without tools, which Outrigger does not have. */
   mode: "chat" | "run";
   turn: number;
 }

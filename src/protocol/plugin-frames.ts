@@ -41,11 +41,17 @@ export class FrameReader {
     private readonly onFrame: (message: unknown, payload: Buffer, bytes: number) => void,
   ) {}
 
+  /** Where the rest of a large frame belongs. Bytes that were read straight into it need no copy. */
+  get room(): Buffer | undefined {
+    return this.body?.subarray(this.filled);
+  }
+
   /** Throws on a frame that is too large or not JSON. The stream is of no use after that. */
   push(chunk: Buffer): void {
     for (let offset = 0; offset < chunk.length; ) {
       const target = this.body ?? this.header;
-      const copied = chunk.copy(target, this.filled, offset);
+      const inPlace = chunk.buffer === target.buffer && chunk.byteOffset + offset === target.byteOffset + this.filled;
+      const copied = inPlace ? chunk.length - offset : chunk.copy(target, this.filled, offset);
       offset += copied;
       this.filled += copied;
       if (this.filled < target.length) return;

@@ -75,6 +75,7 @@ export const HOST_CONSTANTS = {
   HOST_PTY_MAX_COLS: 400,
   HOST_PTY_MIN_ROWS: 2,
   HOST_PTY_MAX_ROWS: 200,
+  SANDBOX_PREPARE_EVENT: "sandbox.workspace.prepare",
   PLUGIN_ID: /^(?:@[A-Za-z0-9][\w.-]{0,63}\/)?[A-Za-z0-9][\w.-]{0,63}$/,
 } as const;
 

@@ -32,7 +32,7 @@ const malformed = (): Error => new OutriggerError("bad-frame", "A message is nei
  * One argument or a result may be a `Uint8Array`, which travels as the frame's payload.
  */
 export class Peer {
-  private readonly reader: FrameReader;
+  readonly reader: FrameReader;
   private readonly pending = new Map<number, Deferred<unknown>>();
   private lastId = 0;
   private closedBy: Error | undefined;

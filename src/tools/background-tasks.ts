@@ -16,7 +16,7 @@ export function backgroundTaskTools(tasks: BackgroundTasks, chatOf: (id: string)
       withinChat(async () => `Started background task ${tasks.start(chatOf(context.chatId), task).id}.`),
   });
   const query = defineTool({
-    name: "query_task",
+    name: "check_task",
     description: "The status or report of a background task, or of all of them without an id.",
     schema: z.object({
       id: z.string().optional(),

@@ -27,7 +27,7 @@ export function ownPaths(storageDir: string, { id, scope }: { id: string; scope?
   const name = scope ? `${id}@${scope.key}` : id;
   const root = join(storageDir, "plugins");
   return {
-    dataDir: join(root, "data", name),
+    dataDir: join(root, "plugin-data", name),
     stateDir: join(root, "state", name),
     configFile: join(root, "config", `${name}.json`),
   };

@@ -58,7 +58,7 @@ function describe(name: string, args: Arguments): CallSummary {
       return { icon: "pass", verb: "Submit result", subject: "" };
     case "start_task":
       return { icon: "run-all", verb: "Start task", subject: words(args.task), input: words(args.task) };
-    case "query_task":
+    case "check_task":
       return { icon: "run-all", verb: "Check task", subject: words(args.id) };
     default: {
       const [, server, tool] = /^mcp__(.+?)__(.+)$/.exec(name) ?? [];

@@ -108,7 +108,7 @@ test("a disabled plugin stops and loses its commands until it is enabled", async
 test("removing a plugin keeps its data unless asked", async () => {
   const world = await installWorld();
   const init = 'await api.fs.writeText("starts", ((await api.fs.readText("starts")) ?? "") + "x")';
-  const starts = join(world.storage, "plugins/data/counter/starts");
+  const starts = join(world.storage, "plugins/plugin-data/counter/starts");
   await world.install(world.write("counter", { init }));
   await world.library().remove("counter");
   expect([await world.statuses(), world.codeFolders()]).toEqual([{}, []]);

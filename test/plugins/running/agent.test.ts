@@ -31,7 +31,7 @@ test("all 20 hooks fire with their fields", async () => {
     call("set_goal", { goal: "Paint" }),
     call("set_tasks", { tasks: [{ text: "Sand", status: "active" }] }),
     call("start_task", { task: "Count the brushes" }),
-    call("query_task", {}),
+    call("check_task", {}),
     call("submit_result", { result: "Painted" }),
   ];
   model.fallback = (body) =>
@@ -43,7 +43,7 @@ test("all 20 hooks fire with their fields", async () => {
   const fired = world.supervisor.logs("demo").map(({ text }) => JSON.parse(text));
   const first = Object.fromEntries(fired.reverse());
   const S = { sessionId: chat.id };
-  const L = { ...S, mode: "chat", turn: 1 };
+  const L = { ...S, mode: "run", turn: 1 };
   const cwd = world.workspace;
   const some = expect.any(String);
   expect(first).toEqual({
@@ -83,7 +83,7 @@ test("all 20 hooks fire with their fields", async () => {
 test("a plugin is sent nothing for a hook that it did not register", async () => {
   const world = await pluginWorld();
   const body = `kept.sent = ""; host.afterTurn(() => {});
-    process._getActiveHandles().find((handle) => handle._handle?.fd === 3).on("data", (chunk) => { kept.sent += chunk; });`;
+    const { parse } = JSON; JSON.parse = (text) => { kept.sent += text; return parse(text); };`;
   const plugin = await world.add("demo", { body });
   await world.chat.send({ text: "Hello" });
   expect(await plugin.run(({ kept }) => kept.sent.match(/"hook","args":\["\w+/g))).toEqual([

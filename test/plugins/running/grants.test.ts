@@ -5,24 +5,23 @@ import { ALL, pluginWorld } from "./support.ts";
 
 /** Speaks to the host past the runtime's stubs, as a plugin with a runtime of its own would. */
 function callEach({ given }) {
-  const channel = (process as any)._getActiveHandles().find((handle) => handle._handle?.fd === 3);
   const replies: Record<string, unknown> = {};
-  let seen = Buffer.alloc(0);
+  const { parse } = JSON;
   return new Promise((resolve) => {
-    channel.on("data", function listen(chunk) {
-      seen = Buffer.concat([seen, chunk]);
-      while (seen.length >= 8 && seen.length >= 8 + seen.readUInt32BE(0)) {
-        const { reply, error } = JSON.parse(seen.toString("utf8", 8, 8 + seen.readUInt32BE(0)));
-        seen = seen.subarray(8 + seen.readUInt32BE(0) + seen.readUInt32BE(4));
-        if (reply >= 1000) replies[given[reply - 1000]] = error ?? null;
+    JSON.parse = (text) => {
+      const message = parse(text);
+      if (message.reply >= 1000) replies[given[message.reply - 1000]] = message.error ?? null;
+      if (Object.keys(replies).length === given.length) {
+        JSON.parse = parse;
+        resolve(replies);
       }
-      if (Object.keys(replies).length < given.length) return;
-      channel.off("data", listen);
-      resolve(replies);
-    });
+      return message;
+    };
     given.forEach((method, index) => {
       const json = Buffer.from(JSON.stringify({ id: 1000 + index, method, args: [] }));
-      channel.write(Buffer.concat([Buffer.from([0, 0, 0, json.length, 0, 0, 0, 0]), json]));
+      process
+        .getBuiltinModule("fs")
+        .writeSync(3, Buffer.concat([Buffer.from([0, 0, 0, json.length, 0, 0, 0, 0]), json]));
     });
   });
 }
