@@ -45,7 +45,7 @@ async function reportEnd(shell: ChatShell, chats: Conversations, info: ProcessIn
   const note = {
     kind: "process",
     text: exitNotice(info, unread),
-    label: `${commandOf(info)}: ${statusOf(info)}`,
+    label: `Ended (${statusOf(info)}): ${commandOf(info)}`,
   } as const;
   // A user who stops a command does not want the agent to start on something.
   chat?.tell(note, { wake: end.reason !== "stopped" });

@@ -52,14 +52,14 @@ export function bashArguments({ run, reportFile, isolated, helper }: Script): st
   const running = isolated ? "kill -0 -1 && echo 1" : "jobs -rp";
   const ending = [helper && 'kill -9 "$__helper"', isolated && LINGER, "__report"].filter(Boolean).join("; ");
   const steps = [
-    `__report() { { printf '\\0%s\\0%s\\0' "$__status" "$PWD"; ${running}; } >>${quote(reportFile)}; }`,
+    `__report() { { builtin printf '\\0%s\\0%s\\0' "$__status" "$PWD"; ${running}; } >>${quote(reportFile)}; }`,
     `trap ${quote(afterwards(ending))} EXIT`,
     'printf -v __command %s "$@"',
     "set --",
     'eval -- "$__command"',
     // The command may have put its own trap in the place of ours.
     afterwards("__report"),
-    'exit "$__status"',
+    'builtin exit "$__status"',
   ];
   return call(steps, run.match(PARTS) ?? []);
 }

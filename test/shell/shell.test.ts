@@ -16,6 +16,7 @@ const AS_WRITTEN: [command: string, result: string | RegExp][] = [
   ["set -x; true", /^exit 0\n\++ true\n$/],
   ["trap 'echo bye' EXIT; echo hi", "exit 0\nhi\nbye\n"],
   ["exec echo replaced", "exit 0\nreplaced\n"],
+  ["exit() { echo no; }; false", "exit 1"],
   ["exit 143", "exit 143"],
   ["kill -TERM $$", "signal SIGTERM"],
   ["if then", /^exit 2\n.*syntax error/],
