@@ -41,12 +41,11 @@ export function seatbeltOptions({ grant, tempDir, expose = [], ports = [] }: Com
   const below = (path: string): string => `(subpath ${parameter(path)})`;
   const writable = grant.access === "read-only" ? [] : grant.roots;
   const guarded = writable.flatMap(protectedPaths).map(({ path }) => path);
-  const write = "allow file-read* file-write* network-bind network-outbound";
   const places = [
-    ...grant.hidden.map((path) => ({ path, rule: "deny file-read-data file-read-xattr file-write* network-outbound" })),
-    ...grant.roots.map((path) => ({ path, rule: writable.length > 0 ? write : "allow file-read*" })),
-    ...expose.map((path) => ({ path, rule: "allow file-read* network-outbound" })),
-    { path: tempDir, rule: write },
+    ...grant.hidden.map((path) => ({ path, verdict: "deny", writes: true })),
+    ...grant.roots.map((path) => ({ path, verdict: "allow", writes: writable.length > 0 })),
+    ...expose.map((path) => ({ path, verdict: "allow", writes: false })),
+    { path: tempDir, verdict: "allow", writes: true },
   ].sort((a, b) => a.path.length - b.path.length);
 
   // Rules go by path, so renaming a folder above a guarded one would lift the guard.
@@ -58,7 +57,15 @@ export function seatbeltOptions({ grant, tempDir, expose = [], ports = [] }: Com
   const profile = [
     ...BASE,
     ...(grant.network ? NETWORK : ports.map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`)),
-    ...places.map(({ path, rule }) => `(${rule} ${below(path)})`),
+    ...places.flatMap(({ path, verdict, writes }) => {
+      const place = below(path);
+      // The same operations in both directions: a rule for one by name would outrank a later one for `file-read*`.
+      return [
+        `(${verdict} file-read-data file-read-xattr${writes ? " file-write*" : ""} ${place})`,
+        `(${verdict} network-bind network-inbound (local unix-socket ${place}))`,
+        `(${verdict} network-outbound (remote unix-socket ${place}))`,
+      ];
+    }),
     ...guarded.map((path) => `(deny file-write* ${below(path)})`),
     ...[...pinned].map((path) => `(deny file-write-unlink (literal ${parameter(path)}))`),
   ];

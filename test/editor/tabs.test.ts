@@ -1,16 +1,19 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { writeFiles } from "../support/app.ts";
 import { startEditor } from "../support/editor.ts";
 
 let editor: Awaited<ReturnType<typeof startEditor>>;
 beforeAll(async () => {
-  editor = await startEditor({ editorSettings: { "terminal.integrated.enablePersistentSessions": false } });
+  editor = await startEditor({
+    editorSettings: { "terminal.integrated.enablePersistentSessions": false },
+  });
   writeFiles(editor.home, {
     ".bash_profile": "PS1='ready> '\n",
     ".kimi-code/bin/kimi": '#!/bin/sh\n[ "$1" = --version ] && echo "kimi 1.2.3" || echo "kimi ran [$*]"\n',
   });
+  editor.page.setDefaultTimeout(30_000);
   chmodSync(join(editor.home, ".kimi-code/bin/kimi"), 0o755);
 });
 afterAll(() => editor?.close());
@@ -103,7 +106,7 @@ test("the agent's password prompt brings up its tab, and the password reaches on
   const command = "read -rsp 'Password: ' word; echo; echo length ${#word}";
   editor.model.script({ calls: [["shell", { command, pty: true, background: true }]] }, "Waiting.", "Done.");
   await editor.command("outrigger.chat.send", "Log in.");
-  await expect.poll(tabNames).toEqual([expect.stringMatching(/^● Password\? Agent: read/)]);
+  await expect.poll(tabNames).toEqual([expect.stringMatching(/^● Password\? read/)]);
   await editor.command("outrigger.processes.focus");
   await editor.page
     .getByRole("treeitem", { name: /read -rsp/ })
@@ -156,6 +159,39 @@ test("a CLI from the profile menu asks once, with its command and folder", async
   await editor.palette("Outrigger: Log In to a CLI");
   await editor.pick("Kimi Code");
   await sees(/kimi ran \[login\]/);
+});
+
+test("a missing CLI is installed in a tab once its command is accepted", async () => {
+  const npm = join(editor.home, "stub/npm");
+  writeFiles(editor.home, { "stub/npm": '#!/bin/sh\necho "npm ran [$*]"\n' });
+  chmodSync(npm, 0o755);
+  await editor.vscode((_, path) => void (process.env.PATH = path), `${dirname(npm)}:/usr/bin:/bin`);
+  await editor.palette("Outrigger: Open Grok Build");
+  const dialog = editor.page.locator(".monaco-dialog-box");
+  expect(await dialog.innerText()).toMatch(/stub\/npm install --global @xai-official\/grok\s+Folder: .*full rights/s);
+  await dialog.getByRole("button", { name: "Install" }).click();
+  await sees(/npm ran \[install --global @xai-official\/grok\].*exit code 0/s);
+});
+
+test("a paste is bracketed and a click is reported when the program asks", async () => {
+  await openShell();
+  await enter("printf '\\e[?2004h\\e[?1000h\\e[?1006hgo\\n'; cat -v");
+  await sees(/^go/m);
+  await editor.vscode((vscode) => vscode.env.clipboard.writeText("pasted"));
+  await editor.command("workbench.action.terminal.paste");
+  await sees(/\[200~pasted\^\[\[201~/);
+  await editor.page.locator(".terminal-wrapper.active .xterm-screen").click();
+  await sees(/\[<0;\d+;\d+M/);
+});
+
+test("the user's Ctrl+C reaches a program inside the agent's sandbox", async () => {
+  const command = "trap 'echo interrupted; exit 7' INT; echo started; while sleep 0.1; do :; done; sleep 60";
+  editor.model.script({ calls: [["shell", { command, pty: true, background: true, notifyOnExit: false }]] }, "Done.");
+  await editor.command("outrigger.chat.send", "Wait.");
+  await editor.command("outrigger.terminal.show", (await list()).at(-1).id);
+  await sees(/^started/);
+  await editor.page.keyboard.press("Control+C");
+  await sees(/interrupted.*exit code 7/s);
 });
 
 test("wrong arguments are refused by name", async () => {

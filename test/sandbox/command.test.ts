@@ -154,10 +154,10 @@ test("Seatbelt's profile holds no path, and guards come after what they narrow (
   const filled = profile.replace(/\(param "(\w+)"\)/g, (_, name) =>
     args.find((arg) => arg.startsWith(`${name}=`))!.slice(name.length + 1),
   );
-  const allowed = filled.indexOf(`network-outbound (subpath ${workspace}))`);
+  const allowed = filled.indexOf(`(allow file-read-data file-read-xattr file-write* (subpath ${workspace}))`);
   expect(allowed).toBeGreaterThan(0);
   expect(filled.indexOf(`(deny file-write* (subpath ${workspace}/.git/hooks))`)).toBeGreaterThan(allowed);
   expect(filled).toContain(`(deny file-write-unlink (literal ${workspace}/.git))`);
-  expect(filled).toContain(`(deny file-read-data file-read-xattr file-write* network-outbound (subpath ${home}/.ssh))`);
+  expect(filled).toContain(`(deny file-read-data file-read-xattr file-write* (subpath ${home}/.ssh))`);
   expect(filled.match(/\(remote ip.*?\)/g)).toEqual(['(remote ip "localhost:3000")']);
 });

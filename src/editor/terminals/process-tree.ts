@@ -9,6 +9,8 @@ import { describeDuration, describeEnd, describeState, OWNER_NAMES, shortTitle }
 /** A burst of short commands redraws the list once. */
 const SETTLE_MS = 150;
 const AGE_TICK_MS = 10_000;
+/** Leaves room for the owner and state in a narrow side bar. */
+const MAX_LABEL_CHARS = 24;
 const MAX_TOOLTIP_CHARS = 2_000;
 
 export type ProcessNode =
@@ -31,7 +33,7 @@ function processItem(info: ProcessInfo): vscode.TreeItem {
   const waitIcon = waiting && coloured(waiting === "password" ? "key" : "bell-dot", "list.warningForeground");
   return {
     id,
-    label: shortTitle(info.title),
+    label: shortTitle(info.title, MAX_LABEL_CHARS),
     description: `${OWNER_NAMES[owner.kind]} · ${describeState(info)} · ${age}`,
     tooltip: `${clipMiddle(info.title, MAX_TOOLTIP_CHARS)}\nFolder: ${info.cwd}\nAccess: ${rights}\nProcess: ${info.pid}`,
     iconPath: end ? endIcon(end) : (waitIcon ?? iconOf(owner)),

@@ -35,7 +35,7 @@ export class Tab implements vscode.Pseudoterminal {
 
   constructor(
     private readonly terminals: TerminalApi,
-    private readonly source: TabSource,
+    readonly source: TabSource,
     private readonly isWatched: () => boolean,
   ) {
     if (typeof source !== "function") this.info = source;

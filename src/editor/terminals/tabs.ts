@@ -29,6 +29,8 @@ export class Tabs {
     followScrollback();
     return [
       workspace.onDidChangeConfiguration(followScrollback),
+      // The editor creates a profile's tab without opening a closed panel.
+      window.onDidOpenTerminal((terminal) => typeof tabOf(terminal)?.source === "function" && terminal.show()),
       window.onDidChangeActiveTerminal((terminal) => tabOf(terminal)?.markSeen()),
       window.onDidCloseTerminal((terminal) => {
         if (terminal.exitStatus?.reason === vscode.TerminalExitReason.Shutdown) return;

@@ -31,12 +31,13 @@ export function describeDuration(ms: number): string {
   return seconds < 172_800 ? `${Math.floor(seconds / 3_600)} h` : `${Math.floor(seconds / 86_400)} d`;
 }
 
-export const shortTitle = (title: string): string => oneLine(title.replace(/[\p{Cc}\p{Cf}]/gu, " "), MAX_NAME_CHARS);
+export const shortTitle = (title: string, max = MAX_NAME_CHARS): string =>
+  oneLine(title.replace(/[\p{Cc}\p{Cf}]/gu, " "), max);
 
 /** Marks come first, where a narrow tab still shows them. Only the user's own programs choose their tab's name. */
 export function tabName(info: ProcessInfo, programTitle: string, rang: boolean): string {
   const { owner, end, waiting } = info;
-  const name = owner.kind === "user" ? programTitle.trim() || info.title : `${OWNER_NAMES[owner.kind]}: ${info.title}`;
+  const name = (owner.kind === "user" && programTitle.trim()) || info.title;
   if (end) return `${shortTitle(name)} (${describeState(info)})`;
   return `${waiting || rang ? "● " : ""}${waiting === "password" ? "Password? " : ""}${shortTitle(name)}`;
 }
