@@ -69,7 +69,7 @@ async function flood(): Promise<number> {
 async function interrupt(): Promise<number> {
   await page.keyboard.type("yes\n");
   await until(/^(y\s+){5}/);
-  await page.waitForTimeout(1_500);
+  await page.waitForTimeout(1_000);
   return timeKey("Control+c", /ready>\s*$/);
 }
 
@@ -91,7 +91,7 @@ try {
   await editor.command("outrigger.terminal.open", { target: "shell" });
   report("Key to echo", { ...(await both(5, echo)), against, maxRatio: 1.1 });
   report(`seq 1 ${FLOOD_LINES} in a tab`, { ...(await both(3, flood)), against, maxRatio: 0.2 });
-  report("Ctrl+C during yes", { ...(await both(5, interrupt)), against, maxRatio: 1 });
+  report("Ctrl+C during yes", { ...(await both(9, interrupt)), against, maxRatio: 1 });
 } finally {
   await editor.close();
 }

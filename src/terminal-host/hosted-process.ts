@@ -175,7 +175,7 @@ export class HostedProcess {
   }
 
   detach(): void {
-    this.viewer?.releaseReplies();
+    this.viewer?.dispose();
     this.viewer = undefined;
     if (!this.info.pty) this.dropScreen();
   }
@@ -186,6 +186,7 @@ export class HostedProcess {
 
   async type(data: string): Promise<void> {
     if (this.info.end) return;
+    if (data === "\x03") this.viewer?.hurry();
     await this.keyboard.fromUser(data).catch((error) => this.draw(`\r\n\x1b[2m${messageOf(error)}\x1b[22m\r\n`));
     this.prompts?.touch();
   }

@@ -6,6 +6,11 @@ const CONFIRM_AFTER = 4_000;
 /** A backlog below this is drawn in a few milliseconds, so it is never worth a snapshot. */
 const MIN_SKIPPED = 64 * 1024;
 const MAX_HELD_REPLIES = 4_096;
+/** This much plain text between two draws is a flood: nobody reads it as it passes. */
+const FLOOD_CHARS = 16 * 1024;
+/** A flood is drawn this often, which leaves the window idle for the user's keys, and at once when it pauses this long. */
+const FLOOD_FRAME_MS = 100;
+const FLOOD_PAUSE_MS = 2;
 
 export interface ViewerLinks {
   draw(text: string, confirm: boolean): void;
@@ -26,6 +31,9 @@ export class Viewer {
   private behind = false;
   private rang = false;
   private heldReplies = "";
+  /** The plain text that has come since the last draw, or since the last text that was not plain. */
+  private plainChars = 0;
+  private resting: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly screen: Screen,
@@ -43,7 +51,8 @@ export class Viewer {
   push(text: string, { replies, skippable }: ReturnType<Screen["write"]>): void {
     this.heldReplies += replies;
     if (!this.behind) this.backlog.push(text, skippable);
-    if (this.waiting) this.skipIfCheaper(skippable);
+    this.plainChars = skippable ? this.plainChars + text.length : 0;
+    if (this.waiting || (this.resting && skippable)) this.skipIfCheaper(skippable);
     else this.flush();
   }
 
@@ -64,7 +73,24 @@ export class Viewer {
   acknowledge(): void {
     this.waiting = false;
     this.unconfirmed = 0;
-    this.flush();
+    if (this.plainChars < FLOOD_CHARS) this.flush();
+    else this.rest();
+  }
+
+  /** The user has interrupted the program, so its last words need not wait for the draw that is under way. */
+  hurry(): void {
+    if (!this.waiting) return;
+    this.waiting = false;
+    this.rest();
+  }
+
+  private rest(): void {
+    const deadline = performance.now() + FLOOD_FRAME_MS;
+    let seen = this.plainChars;
+    this.resting ??= setInterval(() => {
+      if (this.plainChars === seen || performance.now() >= deadline) this.flush();
+      seen = this.plainChars;
+    }, FLOOD_PAUSE_MS);
   }
 
   /** Sends all that is left, without waiting for the tab. */
@@ -73,10 +99,24 @@ export class Viewer {
     this.behind = false;
     this.rang = false;
     this.heldReplies = "";
+    // The confirmation of a flood's draw is what starts the next rest.
+    if (this.plainChars >= FLOOD_CHARS) this.unconfirmed = CONFIRM_AFTER;
+    this.plainChars = 0;
+    this.stopResting();
     this.send(text);
   }
 
-  releaseReplies(): void {
+  dispose(): void {
+    this.stopResting();
+    this.releaseReplies();
+  }
+
+  private stopResting(): void {
+    clearInterval(this.resting);
+    this.resting = undefined;
+  }
+
+  private releaseReplies(): void {
     if (this.heldReplies) this.links.reply(this.heldReplies);
     this.heldReplies = "";
   }

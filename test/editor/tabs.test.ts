@@ -165,7 +165,7 @@ test("a missing CLI is installed in a tab once its command is accepted", async (
   const npm = join(editor.home, "stub/npm");
   writeFiles(editor.home, { "stub/npm": '#!/bin/sh\necho "npm ran [$*]"\n' });
   chmodSync(npm, 0o755);
-  await editor.vscode((_, path) => void (process.env.PATH = path), `${dirname(npm)}:/usr/bin:/bin`);
+  await editor.vscode((_, path) => void Object.assign(process.env, { PATH: path }), `${dirname(npm)}:/usr/bin:/bin`);
   await editor.palette("Outrigger: Open Grok Build");
   const dialog = editor.page.locator(".monaco-dialog-box");
   expect(await dialog.innerText()).toMatch(/stub\/npm install --global @xai-official\/grok\s+Folder: .*full rights/s);

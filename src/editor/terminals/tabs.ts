@@ -30,7 +30,9 @@ export class Tabs {
     return [
       workspace.onDidChangeConfiguration(followScrollback),
       // The editor creates a profile's tab without opening a closed panel.
-      window.onDidOpenTerminal((terminal) => typeof tabOf(terminal)?.source === "function" && terminal.show()),
+      window.onDidOpenTerminal((terminal) => {
+        if (typeof tabOf(terminal)?.source === "function") terminal.show();
+      }),
       window.onDidChangeActiveTerminal((terminal) => tabOf(terminal)?.markSeen()),
       window.onDidCloseTerminal((terminal) => {
         if (terminal.exitStatus?.reason === vscode.TerminalExitReason.Shutdown) return;
