@@ -19,6 +19,7 @@ import {
   reportedVersion,
 } from "../shell/cli-discovery.ts";
 import { commandLineFor, describeCommandLine } from "../shell/cli-launch.ts";
+import type { Processes } from "../shell/processes.ts";
 import type { Core, Part } from "./core.ts";
 import type { UserLaunch } from "./terminal-api.ts";
 
@@ -42,7 +43,7 @@ export interface LaunchPlan extends UserLaunch {
 export interface Clis extends Part {
   /** One promise for each CLI, in the table's order, so that a slow one holds no other up. */
   survey(): Promise<CliStatus>[];
-  /** Starts nothing. Rejects with code `not-installed`, and names the command that installs it. */
+  /** Rejects with code `not-installed`, and names the command that installs it. */
   plan(target: string, mode: LaunchMode, cwd: string): Promise<LaunchPlan>;
   planInstall(target: string): Promise<LaunchPlan>;
   /** Whether the user has agreed to run this program. One in another place is a new question. */
@@ -65,7 +66,7 @@ const canWrite = (folder: string): Promise<boolean> =>
     (error) => codeOf(error) === "ENOENT" && dirname(folder) !== folder && canWrite(dirname(folder)),
   );
 
-export function createClis({ ports, boundary }: Core): Clis {
+export function createClis({ ports, boundary }: Core, processes: Processes): Clis {
   const { env } = ports;
   const consentFile = join(ports.storageDir, "terminals", "consent.json");
   /** Anything unreadable only means that the user is asked again. */
@@ -101,7 +102,7 @@ export function createClis({ ports, boundary }: Core): Clis {
     survey,
     async plan(target, mode, cwd) {
       if (target === "shell") {
-        const { program, args } = await loginShell(env);
+        const { program, args } = await loginShell(env, !(await processes.ptyProblem()));
         return planFor({ target, title: basename(program, ".exe"), cwd }, program, [...args]);
       }
       const cli = cliNamed(target);

@@ -60,7 +60,7 @@ export function createApp(ports: Ports): App {
   const models = createModels(core);
   const files = createFiles(core);
   const terminals = createTerminals(core);
-  const clis = createClis(core);
+  const clis = createClis(core, terminals.processes);
   const plugins = createPlugins(core, { terminals, models });
   const mcp = createMcp(core);
   const agentTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];

@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process";
 import { realpath } from "node:fs/promises";
 import { homedir, userInfo } from "node:os";
-import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { findExecutables, pathFolders } from "../disk/executables.ts";
 import { readJson } from "../disk/files.ts";
 import type { Cli } from "../protocol/clis.ts";
@@ -101,11 +101,18 @@ function accountShell(): string | null {
   }
 }
 
-export async function loginShell(env: NodeJS.ProcessEnv): Promise<CommandLine> {
+/** On pipes a shell would take itself for a script's: it would show no prompt and end at the first Ctrl+C. */
+function argumentsOnPipes(shell: string): string[] {
+  if (basename(shell) === "bash") return ["--noediting", "-l", "-i"];
+  return shell.endsWith("csh") ? ["-i"] : ["-l", "-i"];
+}
+
+export async function loginShell(env: NodeJS.ProcessEnv, pty: boolean): Promise<CommandLine> {
   if (WINDOWS)
     return { program: (await findProgram("pwsh", pathFolders(env))) ?? windowsPowerShell(env), args: ["-NoLogo"] };
   const wanted = [env.SHELL, accountShell(), "/bin/bash"].filter(
     (path): path is string => typeof path === "string" && isAbsolute(path) && !/\/(false|nologin)$/.test(path),
   );
-  return { program: (await findExecutables(wanted, ["/"]))[0] ?? "/bin/sh", args: ["-l"] };
+  const program = (await findExecutables(wanted, ["/"]))[0] ?? "/bin/sh";
+  return { program, args: pty ? ["-l"] : argumentsOnPipes(program) };
 }
