@@ -61,8 +61,9 @@ export class SidePanels implements vscode.Disposable {
     let shown = this.shown.get(side.id);
     shown?.panel.reveal();
     if (!shown) {
-      // Further side chats join the group of the first, instead of splitting the window again.
-      const column = [...this.shown.values()].at(-1)?.panel.viewColumn ?? vscode.ViewColumn.Beside;
+      // Further side chats join the group of the last. One that has only just opened has no column yet, but is active.
+      const last = [...this.shown.values()].at(-1)?.panel;
+      const column = last ? (last.viewColumn ?? vscode.ViewColumn.Active) : vscode.ViewColumn.Beside;
       const options = { retainContextWhenHidden: true, enableFindWidget: true };
       shown = this.attach(side, vscode.window.createWebviewPanel(SIDE_CHAT_PANEL, UNTITLED, column, options));
       this.keepScratchCopy(side);
