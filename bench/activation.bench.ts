@@ -21,12 +21,23 @@ const TIMER = `exports.activate = async () => {
 
 const { base } = makeFolders();
 function extension(name: string, event: string, code = "exports.activate = () => {};") {
-  const manifest = { name, publisher: "bench", version: "1.0.0", engines: { vscode: "^1.110.0" }, main: "main.js", extensionKind: ["workspace"], activationEvents: [event] };
+  const manifest = {
+    name,
+    publisher: "bench",
+    version: "1.0.0",
+    engines: { vscode: "^1.110.0" },
+    main: "main.js",
+    extensionKind: ["workspace"],
+    activationEvents: [event],
+  };
   writeFiles(join(base, name), { "package.json": JSON.stringify(manifest), "main.js": code });
   return join(base, name);
 }
 
-const extensions = [extension("timer", "*", TIMER), ...["first", "empty"].map((name) => extension(name, "onStartupFinished"))];
+const extensions = [
+  extension("timer", "*", TIMER),
+  ...["first", "empty"].map((name) => extension(name, "onStartupFinished")),
+];
 const editor = await startEditor({ extensions });
 
 async function measure(name: string) {
@@ -36,7 +47,12 @@ async function measure(name: string) {
     samples.push(await editor.vscode((vscode) => vscode.extensions.getExtension("bench.timer").activate()));
   }
   const of = (id) => median(samples.map((times) => times[id]));
-  report(name, { ours: of("outrigger.outrigger"), baseline: of("bench.empty"), against: "an empty extension", maxExtra: 50 });
+  report(name, {
+    ours: of("outrigger.outrigger"),
+    baseline: of("bench.empty"),
+    against: "an empty extension",
+    maxExtra: 50,
+  });
 }
 
 try {

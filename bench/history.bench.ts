@@ -17,7 +17,12 @@ async function opening(count: number) {
   const result = await compare(
     11,
     collected(() => createApp(world.ports).chats.open("long")),
-    collected(() => readFileSync(path, "utf8").trimEnd().split("\n").map((line) => JSON.parse(line))),
+    collected(() =>
+      readFileSync(path, "utf8")
+        .trimEnd()
+        .split("\n")
+        .map((line) => JSON.parse(line)),
+    ),
   );
   await world.close();
   report(`Open a chat of ${count} events`, { ...result, against: "reading and parsing its file", maxRatio: 2 });
@@ -40,7 +45,10 @@ async function listing(count: number) {
   return result.ours;
 }
 
-for (const [name, measure, usual] of [["Opening", opening, 10_000], ["Listing", listing, 1_000]] as const) {
+for (const [name, measure, usual] of [
+  ["Opening", opening, 10_000],
+  ["Listing", listing, 1_000],
+] as const) {
   const baseline = await measure(usual);
   report(`${name} at ten times the size`, { ours: await measure(usual * 10), baseline, against: "the usual size" });
 }

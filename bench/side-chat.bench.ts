@@ -20,8 +20,18 @@ async function forking(count: number) {
   const alone = heapMegabytes() - before;
   for (let forks = 0; forks < 10; forks++) sideChats.fork(chat);
   const ours = heapMegabytes() - before;
-  report(`A chat of ${count} events with ten forks`, { ours, baseline: alone, against: "alone", unit: "MB", maxRatio: 1.1 });
-  const times = await compare(15, () => timed(() => sideChats.fork(chat)), () => timed(() => sideChats.fork(world.chat)));
+  report(`A chat of ${count} events with ten forks`, {
+    ours,
+    baseline: alone,
+    against: "alone",
+    unit: "MB",
+    maxRatio: 1.1,
+  });
+  const times = await compare(
+    15,
+    () => timed(() => sideChats.fork(chat)),
+    () => timed(() => sideChats.fork(world.chat)),
+  );
   report(`Fork a chat of ${count} events`, { ...times, against: "an empty chat", maxExtra: 5 });
   await world.close();
 }

@@ -23,7 +23,10 @@ const cases = {
       return "A reply that cannot be kept. ".repeat(1_000);
     });
     assert.match((await world.chat.send({ text: "During" })).error.message, /cannot be saved.*ENOSPC.*Free some space/);
-    const refused = await world.chat.send({ text: "x".repeat(20_000) }).then(({ error }) => error, (error) => error);
+    const refused = await world.chat.send({ text: "x".repeat(20_000) }).then(
+      ({ error }) => error,
+      (error) => error,
+    );
     assert.match(refused.message, /cannot be saved/);
     free();
     assert.equal((await world.chat.send({ text: "After" })).reply, "Done.");

@@ -9,11 +9,25 @@ export async function failDisks(): Promise<string> {
   const world = await startApp();
   const { base, storage, workspace, chat } = world;
   const small = (folder: string) => ["--size", "1000000", "--tmpfs", folder];
-  const mounts = { fullStore: small(storage), fullWorkspace: small(workspace), readOnlyStore: ["--ro-bind", storage, storage] };
+  const mounts = {
+    fullStore: small(storage),
+    fullWorkspace: small(workspace),
+    readOnlyStore: ["--ro-bind", storage, storage],
+  };
   try {
     await chat.send({ text: "Stored before" });
     for (const [name, mount] of Object.entries(mounts)) {
-      await promisify(execFile)("bwrap", ["--dev-bind", "/", "/", ...mount, process.execPath, program, name, base, chat.id]);
+      await promisify(execFile)("bwrap", [
+        "--dev-bind",
+        "/",
+        "/",
+        ...mount,
+        process.execPath,
+        program,
+        name,
+        base,
+        chat.id,
+      ]);
     }
     return "A full store, a full workspace and a read-only store each gave their cause, and nothing stored was lost.";
   } finally {

@@ -18,7 +18,10 @@ const content = (mark: string) => `<${mark}>\n${FILLER}`;
 
 export async function killWindows(count: number): Promise<string> {
   const program = await bundleProgram("stress/window.ts");
-  const world = await startApp({ files: { "big.txt": content("start"), "ledger.txt": "" }, settings: { access: "danger-full-access" } });
+  const world = await startApp({
+    files: { "big.txt": content("start"), "ledger.txt": "" },
+    settings: { access: "danger-full-access" },
+  });
   const { base, model } = world;
   const settings = { ...model.settings, access: "danger-full-access" };
   let midTurn = 0;
@@ -28,12 +31,19 @@ export async function killWindows(count: number): Promise<string> {
     for (const [round, fraction] of [undefined, ...fractions(count)].entries()) {
       const chatId = `chat-${Math.floor(round / ROUNDS_PER_CHAT)}`;
       const marks = [/<(.*)>/.exec(world.read("big.txt"))![1], ...[1, 2, 3].map((step) => `${round}.${step}`)];
-      const steps = marks.slice(1).flatMap((mark, index) => [
-        { text: "Next, an edit. ".repeat(20), calls: [["edit", { path: "big.txt", oldText: `<${marks[index]}>`, newText: `<${mark}>` }]] },
-        call("shell", { command: `echo ${mark} >> ledger.txt` }),
-      ]);
+      const steps = marks
+        .slice(1)
+        .flatMap((mark, index) => [
+          {
+            text: "Next, an edit. ".repeat(20),
+            calls: [["edit", { path: "big.txt", oldText: `<${marks[index]}>`, newText: `<${mark}>` }]],
+          },
+          call("shell", { command: `echo ${mark} >> ledger.txt` }),
+        ]);
       model.fallback = () => steps.shift() ?? "Done.";
-      const child = spawn(process.execPath, [program, JSON.stringify({ base, chatId, settings })], { stdio: ["ignore", "pipe", "inherit"] });
+      const child = spawn(process.execPath, [program, JSON.stringify({ base, chatId, settings })], {
+        stdio: ["ignore", "pipe", "inherit"],
+      });
       const told: string[] = [];
       const lines = createInterface(child.stdout).on("line", (line) => told.push(line));
       const closed = once(child, "close");
@@ -51,7 +61,11 @@ export async function killWindows(count: number): Promise<string> {
       await world.reload();
       const chat = await world.app.chats.open(chatId);
       const logged = chat.log.range(1).map(({ seq, type }) => `${seq} ${type}`);
-      assert.deepEqual(told.filter((line) => !logged.includes(line)), [], `Round ${round} lost events.`);
+      assert.deepEqual(
+        told.filter((line) => !logged.includes(line)),
+        [],
+        `Round ${round} lost events.`,
+      );
       assert.ok(marks.map(content).includes(world.read("big.txt")), `Round ${round} left a half-written file.`);
       assert.deepEqual([chat.running, chat.state.openTurnSeq, chat.state.openCalls], [false, undefined, []]);
       assert.equal((await chat.send({ text: "Are you there?" })).reply, "Done.");
@@ -73,16 +87,29 @@ export async function killTerminalHosts(count: number): Promise<string> {
   try {
     for (const [round, fraction] of fractions(count).entries()) {
       assert.match((await world.callTool("shell", { command: "echo alive" })).text, /^exit 0\s+alive/);
-      await world.callTool("shell", { command: "sleep 300 & sleep 300", background: true, notifyOnExit: false, pty: round % 2 === 0 });
+      await world.callTool("shell", {
+        command: "sleep 300 & sleep 300",
+        background: true,
+        notifyOnExit: false,
+        pty: round % 2 === 0,
+      });
       const host = descendants().find(({ command }) => command.includes(" serve ") && command.includes(world.base))!;
-      const waiting = world.callTool("shell", { command: "yes | head -c 3M; sleep 300", yieldMs: 60_000, notifyOnExit: false, pty: round % 3 === 0 });
+      const waiting = world.callTool("shell", {
+        command: "yes | head -c 3M; sleep 300",
+        yieldMs: 60_000,
+        notifyOnExit: false,
+        pty: round % 3 === 0,
+      });
       await until("both run", async () => (await world.app.terminals.list()).filter(({ end }) => !end).length === 2);
       await sleep(fraction * 200);
       const started = descendants(host.pid);
       process.kill(host.pid, "SIGKILL");
       assert.match((await waiting).text, /terminal host/);
       await allEnd(started);
-      assert.deepEqual((await world.app.terminals.list()).filter(({ end }) => !end), []);
+      assert.deepEqual(
+        (await world.app.terminals.list()).filter(({ end }) => !end),
+        [],
+      );
     }
     return `${count} terminal hosts killed: each call returned, no process outlived its host, the next command ran.`;
   } finally {
@@ -94,7 +121,8 @@ export async function killPlugins(count: number): Promise<string> {
   const world = await startApp();
   const { library, supervisor } = world.app.plugins;
   try {
-    for (const id of ["victim", "bystander"]) await library.install(writeEchoPlugin(world.base, id), { consent: async () => true });
+    for (const id of ["victim", "bystander"])
+      await library.install(writeEchoPlugin(world.base, id), { consent: async () => true });
     for (const [round, fraction] of fractions(count).entries()) {
       await supervisor.restart("victim");
       const { pid } = supervisor.state("victim");

@@ -36,9 +36,17 @@ async function useTerminal({ app, workspace, chat }, round: number) {
   const grant = { ...(await app.boundary()), access: "workspace-write", network: false };
   const { id } =
     round % 2 === 0
-      ? await terminals.open({ target: "shell", title: "soak", program: "/bin/bash", args: ["-c", script], cwd: workspace })
+      ? await terminals.open({
+          target: "shell",
+          title: "soak",
+          program: "/bin/bash",
+          args: ["-c", script],
+          cwd: workspace,
+        })
       : await terminals.processes.launch({ owner, title: "soak", run: script, cwd: workspace, pty: size, grant });
-  const link = await terminals.attach(id, size, { draw: () => setImmediate(() => link.acknowledge()), title() {}, bell() {}, changed() {} });
+  const draw = (_text, confirm) => confirm && setImmediate(async () => (await attaching).acknowledge());
+  const attaching = terminals.attach(id, size, { draw, title() {}, bell() {}, changed() {} });
+  const link = await attaching;
   await sleep(8_000);
   await terminals.stop(id);
   link.detach();
@@ -88,7 +96,8 @@ export async function soak(load: Load) {
   const ids = Array.from({ length: load.plugins }, (_, index) => `echo${index}`);
   const samples: ReturnType<typeof sample>[] = [];
   try {
-    for (const id of ids) await world.app.plugins.library.install(writeEchoPlugin(base, id), { consent: async () => true });
+    for (const id of ids)
+      await world.app.plugins.library.install(writeEchoPlugin(base, id), { consent: async () => true });
     await world.chat.send({ text: "The main task" });
     world.model.fallback = { raw: streamSlowly };
     const end = Date.now() + load.seconds * 1_000;

@@ -16,13 +16,21 @@ export async function until(what: string, condition: () => unknown, ms = 60_000)
 }
 
 function livingProcesses() {
-  const table = execFileSync("ps", ["-eww", "-o", "pid=,ppid=,rss=,stat=,args="], { encoding: "utf8", maxBuffer: 1 << 28 });
+  const table = execFileSync("ps", ["-eww", "-o", "pid=,ppid=,rss=,stat=,args="], {
+    encoding: "utf8",
+    maxBuffer: 1 << 28,
+  });
   return table
     .trim()
     .split("\n")
     .map((line) => /(\d+)\s+(\d+)\s+(\d+)\s+(\S+)\s+(.*)/.exec(line)!)
     .filter((fields) => !fields[4].startsWith("Z") && !fields[5].startsWith("ps -eww"))
-    .map(([, pid, parent, rss, , command]) => ({ pid: Number(pid), parent: Number(parent), megabytes: rss / 1024, command }));
+    .map(([, pid, parent, rss, , command]) => ({
+      pid: Number(pid),
+      parent: Number(parent),
+      megabytes: rss / 1024,
+      command,
+    }));
 }
 
 export function descendants(ancestor = process.pid, all = livingProcesses()) {
@@ -31,6 +39,7 @@ export function descendants(ancestor = process.pid, all = livingProcesses()) {
 
 /** Waits until none of these processes is alive. */
 export async function allEnd(processes: { pid: number; command: string }[]) {
-  const alive = () => livingProcesses().filter(({ pid, command }) => processes.some((one) => one.pid === pid && one.command === command));
+  const alive = () =>
+    livingProcesses().filter(({ pid, command }) => processes.some((one) => one.pid === pid && one.command === command));
   await until("the processes end", () => alive().length === 0).catch(() => assert.deepEqual(alive(), []));
 }

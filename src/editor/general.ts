@@ -1,9 +1,21 @@
 // Commands about the product as a whole.
 import * as vscode from "vscode";
 import type { App } from "../app/app.ts";
-import { lazy } from "../base/async.ts";
+import { delay, lazy } from "../base/async.ts";
 import type { Feature } from "./feature.ts";
 import { notify } from "./notify.ts";
+
+const WALKTHROUGH_TRIES = 10;
+const WALKTHROUGH_PAUSE_MS = 300;
+
+/** The editor reads extensions' walkthroughs only once the first is asked for, and shows its own meanwhile. */
+async function openWalkthrough(id: string): Promise<void> {
+  for (let tries = 0; tries < WALKTHROUGH_TRIES; tries++) {
+    await vscode.commands.executeCommand("workbench.action.openWalkthrough", id, false);
+    await delay(WALKTHROUGH_PAUSE_MS);
+    if (vscode.window.tabGroups.activeTabGroup.activeTab?.label.includes("Outrigger")) return;
+  }
+}
 
 export function generalFeature(app: App, context: vscode.ExtensionContext): Feature {
   const { id } = context.extension;
@@ -31,9 +43,7 @@ export function generalFeature(app: App, context: vscode.ExtensionContext): Feat
       async "outrigger.settings"() {
         await vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${id}`);
       },
-      async "outrigger.getStarted"() {
-        await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${id}#start`, false);
-      },
+      "outrigger.getStarted": () => openWalkthrough(`${id}#start`),
     },
   };
 }

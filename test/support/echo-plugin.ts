@@ -1,12 +1,10 @@
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeFiles } from "./app.ts";
 
 /** A plugin with the commands `echo` and `wait`, and a hook. Returns its folder. */
 export function writeEchoPlugin(parent: string, id: string): string {
   const folder = join(parent, id);
-  writeFiles(folder, {
-    "package.json": JSON.stringify({ name: id, version: "1.0.0" }),
-    "index.ts": `import { beforeTurn } from "outrigger";
+  const source = `import { beforeTurn } from "outrigger";
 const wait = (ms: unknown) => new Promise<undefined>((resolve) => setTimeout(resolve, Number(ms)));
 export const setup = () => ({
   id: "${id}", name: "${id}", version: "1.0.0", status: "ok",
@@ -15,7 +13,9 @@ export const setup = () => ({
     { name: "wait", summary: "Wait", run: ({ argv }) => wait(argv[0]) },
   ],
   init() { beforeTurn(() => {}); },
-});`,
-  });
+});`;
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ name: id, version: "1.0.0" }));
+  writeFileSync(join(folder, "index.ts"), source);
   return folder;
 }
