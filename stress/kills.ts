@@ -31,15 +31,13 @@ export async function killWindows(count: number): Promise<string> {
     for (const [round, fraction] of [undefined, ...fractions(count)].entries()) {
       const chatId = `chat-${Math.floor(round / ROUNDS_PER_CHAT)}`;
       const marks = [/<(.*)>/.exec(world.read("big.txt"))![1], ...[1, 2, 3].map((step) => `${round}.${step}`)];
-      const steps = marks
-        .slice(1)
-        .flatMap((mark, index) => [
-          {
-            text: "Next, an edit. ".repeat(20),
-            calls: [["edit", { path: "big.txt", oldText: `<${marks[index]}>`, newText: `<${mark}>` }]],
-          },
-          call("shell", { command: `echo ${mark} >> ledger.txt` }),
-        ]);
+      const steps = marks.slice(1).flatMap((mark, index) => [
+        {
+          text: "Next, an edit. ".repeat(20),
+          calls: [["edit", { path: "big.txt", oldText: `<${marks[index]}>`, newText: `<${mark}>` }]],
+        },
+        call("shell", { command: `echo ${mark} >> ledger.txt` }),
+      ]);
       model.fallback = () => steps.shift() ?? "Done.";
       const child = spawn(process.execPath, [program, JSON.stringify({ base, chatId, settings })], {
         stdio: ["ignore", "pipe", "inherit"],

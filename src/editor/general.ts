@@ -5,16 +5,13 @@ import { delay, lazy } from "../base/async.ts";
 import type { Feature } from "./feature.ts";
 import { notify } from "./notify.ts";
 
-const WALKTHROUGH_TRIES = 10;
-const WALKTHROUGH_PAUSE_MS = 300;
+const WALKTHROUGH_LOAD_MS = 300;
 
-/** The editor reads extensions' walkthroughs only once the first is asked for, and shows its own meanwhile. */
+/** The editor starts to read extensions' walkthroughs at its first command about any, and opens its own meanwhile. */
 async function openWalkthrough(id: string): Promise<void> {
-  for (let tries = 0; tries < WALKTHROUGH_TRIES; tries++) {
-    await vscode.commands.executeCommand("workbench.action.openWalkthrough", id, false);
-    await delay(WALKTHROUGH_PAUSE_MS);
-    if (vscode.window.tabGroups.activeTabGroup.activeTab?.label.includes("Outrigger")) return;
-  }
+  await vscode.commands.executeCommand("welcome.markStepIncomplete", `${id}#none`).then(undefined, () => {});
+  await delay(WALKTHROUGH_LOAD_MS);
+  await vscode.commands.executeCommand("workbench.action.openWalkthrough", id, false);
 }
 
 export function generalFeature(app: App, context: vscode.ExtensionContext): Feature {
