@@ -93,6 +93,7 @@ function difference(found: string, wanted: string): string {
 const MAX_SEARCHED_CHARS = 4_000_000;
 
 function explainMiss(text: string, oldText: string, newText: string): string {
+  if (!text) return "The file is empty, so nothing was changed. Fill it with write.";
   const said = ["oldText was not found, so nothing was changed."];
   if (/^\d+\t/.test(oldText)) said.push("Leave out the line numbers that read shows.");
   if (newText.trim().length > 10 && text.includes(newText)) said.push("The file already has newText.");
