@@ -49,3 +49,4 @@ const takeTyping = (): void => {
 };
 window.addEventListener("focus", () => setTimeout(takeTyping));
 takeTyping();
+window.addEventListener("load", () => document.documentElement.classList.add("loaded"));

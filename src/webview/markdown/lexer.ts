@@ -59,7 +59,8 @@ export class GrowingLexer {
   read(source: string): Chunk[] {
     const text = source.replace(/\r\n?/g, "\n");
     if (!text.startsWith(this.settledText)) this.forget();
-    const rest = text.slice(this.settledText.length);
+    // A slice would keep this whole version of the text alive for as long as any token cut from it.
+    const rest = structuredClone(text.slice(this.settledText.length));
     const { tokens, definesLinks } = lex(rest);
     if (definesLinks) {
       // A definition reaches back to the links before it.
