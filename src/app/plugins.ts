@@ -15,7 +15,7 @@ import { type TitledCommand, titledCommands } from "./plugin-index.ts";
 import { createSupervisor } from "./plugin-supervisor.ts";
 import type { Terminals } from "./terminals.ts";
 
-export type { LogLine } from "../plugins/contract.ts";
+export type { CommandResult, LogLine } from "../plugins/contract.ts";
 export { type Consent, consentText, refuseToAsk } from "../plugins/install/consent.ts";
 export type { InstallOptions } from "../plugins/install/installer.ts";
 export { checkNewName, scaffoldPlugin } from "../plugins/install/scaffold.ts";

@@ -29,13 +29,15 @@ const quietly = (options: unknown): InstallOptions => ({
 const isInstalled = ({ status }: PluginInfo): boolean => status !== "offered";
 const isOn = ({ status }: PluginInfo): boolean => !["offered", "disabled", "needs-consent"].includes(status);
 
-/** Calls `work` once things have been quiet for a moment. */
-function debounced(work: () => unknown, context: vscode.ExtensionContext): () => void {
+/** The calls of one moment lead to one run of `work`. */
+function coalesced(work: () => unknown, context: vscode.ExtensionContext): () => void {
   let timer: ReturnType<typeof setTimeout> | undefined;
   context.subscriptions.push({ dispose: () => clearTimeout(timer) });
   return () => {
-    clearTimeout(timer);
-    timer = setTimeout(work, SETTLE_MS);
+    timer ??= setTimeout(() => {
+      timer = undefined;
+      work();
+    }, SETTLE_MS);
   };
 }
 
@@ -53,12 +55,14 @@ export function pluginFeature(app: App, context: vscode.ExtensionContext): Featu
   const offers = new Offers(context.workspaceState, (id) => actions.enable(id));
 
   const redraw = new vscode.EventEmitter<void>();
-  const onChange = debounced(async () => {
+  const onChange = coalesced(async () => {
     redraw.fire();
-    offers.tell(plugins.known());
-    await publish();
+    const known = plugins.known();
+    offers.tell(known);
+    // A plugin that is being updated has no commands until it has started.
+    if (!known.some(({ status, description }) => status === "starting" && !description)) await publish();
   }, context);
-  const lookAgain = debounced(plugins.catchUp, context);
+  const lookAgain = coalesced(plugins.catchUp, context);
   const ownPlugins = vscode.workspace.createFileSystemWatcher(`**/${WORKSPACE_PLUGINS}/**`);
   context.subscriptions.push(
     ...[output, redraw, ownPlugins, plugins.onDidChange(onChange)],
@@ -103,9 +107,7 @@ export function pluginFeature(app: App, context: vscode.ExtensionContext): Featu
         const chosen = await ask();
         return chosen && actions.install(chosen, link);
       }
-      const id = await library.install(text(source, "source"), { ...quietly(options), link });
-      await publish();
-      return { id };
+      return { id: await library.install(text(source, "source"), { ...quietly(options), link }).finally(publish) };
     };
 
   async function run(target: unknown, name: unknown, ...argv: unknown[]) {

@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from "node:util";
 import * as vscode from "vscode";
 import { commandTitle } from "../../app/plugin-index.ts";
-import type { LogLine, Plugins } from "../../app/plugins.ts";
+import type { CommandResult, LogLine, Plugins } from "../../app/plugins.ts";
 import { lazy } from "../../base/async.ts";
 import { DisposableStore } from "../../base/disposable.ts";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
@@ -11,6 +11,9 @@ import { plainNotification } from "../notify.ts";
 /** A command that ends sooner needs no progress and no way to cancel. */
 const PROGRESS_AFTER_MS = 1_500;
 
+/** As a shell reports Ctrl+C. */
+const INTERRUPTED = 130;
+
 const formatLine = ({ time, level, text }: LogLine): string =>
   `${new Date(time).toTimeString().slice(0, 8)} [${level}] ${stripVTControlCharacters(text).trimEnd()}\n`;
 
@@ -18,6 +21,9 @@ export class PluginOutput {
   private readonly store = new DisposableStore();
   private readonly logs = new Map<string, vscode.OutputChannel>();
   private readonly commands = lazy(() => this.store.add(vscode.window.createOutputChannel("Outrigger Plugins")));
+  /** The run that wrote to `commands` last. */
+  private writer: object | undefined;
+  private atLineStart = true;
 
   constructor(private readonly plugins: Plugins) {
     this.store.add(plugins.supervisor.onLog((line) => this.logOf(line.id).append(formatLine(line))));
@@ -28,33 +34,44 @@ export class PluginOutput {
   }
 
   /** Runs a command, and shows its output as it comes and then its exit code. */
-  async run(id: string, name: string, argv: string[]) {
+  async run(id: string, name: string, argv: string[]): Promise<CommandResult> {
     await this.plugins.ready();
     const plugin = this.plugins.known().find((candidate) => candidate.id === id);
     const spec = plugin?.description?.commands.find((one) => one.name === name || one.aliases.includes(name));
     const title = commandTitle(plugin?.name ?? id, spec ?? { name, summary: "" });
     const channel = this.commands();
     const reveal = lazy(() => channel.show(true));
-    let atLineStart = true;
-    const onOutput = (text: string): void => {
-      reveal();
-      channel.append(stripVTControlCharacters(text));
-      atLineStart = text.endsWith("\n");
+    const heading = `> ${[title, ...argv].join(" ")}\n`;
+    const run = {};
+    const output = { stdout: "", stderr: "" };
+    const write = (text: string, ownLine = false): void => {
+      // Commands that run at once take turns, each under its own heading.
+      const resumed = this.writer !== run;
+      const gap = (resumed || ownLine) && !this.atLineStart ? "\n" : "";
+      channel.append(gap + (resumed ? heading : "") + stripVTControlCharacters(text));
+      this.writer = run;
+      this.atLineStart = text === "" ? this.atLineStart || resumed : text.endsWith("\n");
     };
-    const finish = (words: string): void => channel.append(`${atLineStart ? "" : "\n"}[${words}]\n\n`);
+    const onOutput = (text: string, stream: "stdout" | "stderr"): void => {
+      output[stream] += text;
+      write(text);
+      reveal();
+    };
 
-    channel.appendLine(`> ${[title, ...argv].join(" ")}`);
+    write("");
     const cancel = new AbortController();
     const running = this.plugins.library.run(id, name, argv, { signal: cancel.signal, onOutput });
     const timer = setTimeout(() => showProgress(title, running, cancel), PROGRESS_AFTER_MS);
     try {
       const result = await running;
-      finish(`exit code ${result.exitCode}`);
+      write(`[exit code ${result.exitCode}]\n\n`, true);
       reveal();
       return result;
     } catch (error) {
-      finish(messageOf(error));
-      throw cancel.signal.aborted ? new vscode.CancellationError() : error;
+      write(`[${messageOf(error)}]\n\n`, true);
+      // The palette would answer a rejection with an error dialog.
+      if (cancel.signal.aborted) return { exitCode: INTERRUPTED, ...output };
+      throw error;
     } finally {
       clearTimeout(timer);
     }

@@ -6,14 +6,25 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import type { TitledCommand } from "../../app/plugin-index.ts";
-import { serial } from "../../base/async.ts";
+import { delay, serial } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { AVAILABLE_COMMANDS } from "./ids.ts";
 
 const PUBLISHER = "outrigger";
 const NAME = "outrigger-plugin-commands";
+const EXTENSION_ID = `${PUBLISHER}.${NAME}`;
 const DAY_MS = 86_400_000;
+/** An editor that has not taken up a change by then will do so at its next reload. */
+const TAKE_UP_MS = 5_000;
+
+const installedDigest = (): unknown => vscode.extensions.getExtension(EXTENSION_ID)?.packageJSON.digest ?? "";
+
+/** The window learns of an install a moment after the command has ended. */
+async function takenUp(digest: string): Promise<void> {
+  const deadline = Date.now() + TAKE_UP_MS;
+  while (installedDigest() !== digest && Date.now() < deadline) await delay(50);
+}
 
 function contributions(commands: TitledCommand[]) {
   const titled = [...new Map(commands.filter(({ title }) => title).map((entry) => [entry.command, entry])).values()];
@@ -74,17 +85,15 @@ export class Palette {
       const empty = contributes.commands.length === 0;
       const digest = empty ? "" : createHash("sha256").update(JSON.stringify(contributes)).digest("hex");
       if (digest === this.attempted) return;
-      const previous = this.attempted;
       this.attempted = digest;
-      const installed = (): unknown => vscode.extensions.getExtension(`${PUBLISHER}.${NAME}`)?.packageJSON.digest ?? "";
-      // What the editor reports lags behind an install, so it is no proof while it may still show an older one.
-      if (digest === installed() && !previous) return;
+      if (digest === installedDigest()) return;
       try {
-        if (!empty) await installExtension(contributes, digest);
-        else await vscode.commands.executeCommand("workbench.extensions.uninstallExtension", `${PUBLISHER}.${NAME}`);
+        if (empty) await vscode.commands.executeCommand("workbench.extensions.uninstallExtension", EXTENSION_ID);
+        else await installExtension(contributes, digest);
+        await takenUp(digest);
       } catch (error) {
         // Another window may have been quicker.
-        if (empty || digest === installed() || this.warned) return;
+        if (empty || digest === installedDigest() || this.warned) return;
         this.warned = true;
         const meanwhile = 'Use "Outrigger: Run Plugin Command…".';
         void notify("warning", `Plugin commands could not be added to the palette. ${meanwhile} ${messageOf(error)}`);

@@ -64,7 +64,7 @@ async function exampleItems(root: string): Promise<SourceItem[]> {
   const folders = (await readdir(root, { withFileTypes: true })).filter((entry) => entry.isDirectory());
   const read = async ({ name }: { name: string }): Promise<SourceItem> => {
     const { description } = (await readJson(join(root, name, "package.json"))) as { description?: string };
-    return { label: `$(extensions) ${name}`, description, source: () => join(root, name) };
+    return { label: `$(extensions) ${name}`, description, source: () => `example:${name}` };
   };
   return Promise.all(folders.map(read));
 }

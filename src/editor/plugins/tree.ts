@@ -111,6 +111,7 @@ function nodeOf(plugin: PluginInfo): PluginNode {
       [look.words, linked && "linked", plugin.outdated && "changed", version].filter(Boolean).join(" · "),
     ),
     iconPath: icon(look.icon, look.color),
+    accessibilityInformation: { label: `${plugin.name}, ${look.words}` },
     tooltip: tooltip.filter(Boolean).join("\n"),
     contextValue: ["plugin", ...traits].filter(Boolean).join(" "),
   };

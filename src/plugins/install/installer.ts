@@ -21,7 +21,7 @@ import { type Staged, stageCopy, stageLink } from "./stage.ts";
 const LEFTOVER_MS = 24 * 60 * 60 * 1000;
 
 export interface InstallContext {
-  ports: { storageDir: string; workspace: Workspace; env: NodeJS.ProcessEnv; settings: Settings };
+  ports: { distDir: string; storageDir: string; workspace: Workspace; env: NodeJS.ProcessEnv; settings: Settings };
   registry: Registry;
   inventory: Inventory;
   supervisor: PluginSupervisor;
@@ -96,7 +96,7 @@ async function agree(
   context: InstallContext,
   { manifest }: Staged,
   { source, scope }: Pick<PluginRecord, "source" | "scope">,
-  { consent, link = false, alwaysAsk, expectedId, signal }: InstallOptions,
+  { consent, link = false, alwaysAsk, expectedId, signal, onProgress }: InstallOptions,
 ): Promise<PluginRecord> {
   const { id, version, entry, permissions } = manifest;
   if (expectedId !== undefined && id !== expectedId) {
@@ -119,6 +119,7 @@ async function agree(
   if (sameOrigin && permissions.every((name) => old.granted.includes(name))) return record;
   const inheritsData = !old && existsSync(ownPaths(context.ports.storageDir, record).dataDir);
   const request = { id, version, source, permissions, linked: link, inWorkspace: Boolean(scope), inheritsData };
+  onProgress?.("Waiting for your consent");
   if (await abortable(consent({ ...request, replaces: old }), signal)) return record;
   throw new OutriggerError("declined", `${id} was not installed, since its permissions were not accepted.`);
 }
@@ -160,7 +161,7 @@ export async function install(context: InstallContext, source: Source, options: 
   const scratch = await mkdtemp(join(root, ".staging-"));
   let record: PluginRecord;
   try {
-    onProgress?.(source.kind === "npm" || source.kind === "github" ? "Downloading" : "Reading");
+    if (source.kind === "npm" || source.kind === "github") onProgress?.("Downloading");
     const staged = await (link ? stageLink(source) : stageCopy(source, { scratch, env, settings, signal }));
     record = await agree(context, staged, { source: source.origin, scope }, options);
     if (!link) {

@@ -1,6 +1,7 @@
 // What a user, or a plugin with the right to, can do to the installed plugins.
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { OutriggerError } from "../../base/errors.ts";
 import { writeAtomic } from "../../disk/files.ts";
 import { AUDIT_FILE, type CommandOptions, type CommandResult } from "../contract.ts";
@@ -21,8 +22,9 @@ export class Library {
 
   /** `source` is a folder, an archive, `npm:…` or `github:…`. Resolves with the id once the plugin runs. */
   async install(source: string | Source, options: InstallOptions): Promise<string> {
-    const { workspace, env } = this.context.ports;
-    const parsed = typeof source === "string" ? parseSource(source, workspace.folders()[0], env.HOME) : source;
+    const { workspace, env, distDir } = this.context.ports;
+    const places = { cwd: workspace.folders()[0], home: env.HOME, examples: join(distDir, "../examples/plugins") };
+    const parsed = typeof source === "string" ? parseSource(source, places) : source;
     await this.context.inventory.ready();
     return (await import("./installer.ts")).install(this.context, parsed, options);
   }
@@ -96,7 +98,7 @@ export class Library {
   }
 
   auditFile(id: string): string {
-    const file = `${this.pathsOf(id).stateDir}/${AUDIT_FILE}`;
+    const file = join(this.pathsOf(id).stateDir, AUDIT_FILE);
     if (!existsSync(file)) throw new OutriggerError("not-found", `${id} has made no call yet.`);
     return file;
   }

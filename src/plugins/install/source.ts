@@ -7,7 +7,7 @@ import { oneLine } from "../../base/text.ts";
 
 /** `origin` is the same for each version of a plugin. */
 export type Source = { origin: string } & (
-  | { kind: "path" }
+  | { kind: "path"; path: string }
   | { kind: "npm"; spec: string }
   | { kind: "github"; repository: string; ref?: string }
   | { kind: "bytes"; filename: string; bytes: Uint8Array }
@@ -17,13 +17,22 @@ export type Source = { origin: string } & (
 const NPM = /^((?:@\w[\w.-]*\/)?\w[\w.-]*)(?:@([\w^~<>=*][\w.^~<>=*+| -]*))?$/;
 const GITHUB = /^(\w[\w-]*\/(?!\.+(?:@|$))[\w.-]+?)(?:\.git)?\/?(?:[@#](\w[\w./+-]*))?$/;
 
-/** A relative path starts at `cwd`. */
-export function parseSource(typed: string, cwd: string | undefined, home = homedir()): Source {
+export interface Places {
+  /** Where a relative path starts. */
+  cwd: string | undefined;
+  home?: string;
+  /** The folder of the examples, which moves with each version of the extension. */
+  examples: string;
+}
+
+export function parseSource(typed: string, { cwd, home = homedir(), examples }: Places): Source {
   // A file manager's "Copy as path" adds the quotes.
   const text = typed.trim().replace(/^(["'])(.*)\1$/, "$2");
   const refuse = (fix: string): OutriggerError =>
     new OutriggerError("bad-source", `"${oneLine(text, 200)}" is not a plugin's source. ${fix}`);
 
+  const example = /^example:([\w-]+)$/.exec(text)?.[1];
+  if (example) return { kind: "path", origin: text, path: join(examples, example) };
   const npm = /^npm:\s*(.*)/is.exec(text)?.[1];
   if (npm !== undefined) {
     const [, name, version = "latest"] = NPM.exec(npm) ?? [];
@@ -41,5 +50,6 @@ export function parseSource(typed: string, cwd: string | undefined, home = homed
   }
   const path = /^file:\/\//i.test(text) ? fileURLToPath(text) : /^~[\\/]/.test(text) ? join(home, text.slice(2)) : text;
   if (!isAbsolute(path) && !cwd) throw refuse("No folder is open, so give its full path.");
-  return { kind: "path", origin: resolve(cwd ?? "", path) };
+  const origin = resolve(cwd ?? "", path);
+  return { kind: "path", origin, path: origin };
 }

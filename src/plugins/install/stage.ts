@@ -39,8 +39,8 @@ async function isFolder(path: string): Promise<boolean> {
 /** A linked plugin stays where it is. */
 export async function stageLink(source: Source): Promise<Staged> {
   const { origin } = source;
-  if (source.kind !== "path" || !(await isFolder(origin))) {
-    throw new OutriggerError("bad-source", `Only a folder can be linked, and ${origin} is none.`);
+  if (source.kind !== "path" || source.path !== origin || !(await isFolder(origin))) {
+    throw new OutriggerError("bad-source", `Only a folder of yours can be linked, and ${origin} is none.`);
   }
   return { dir: await realpath(origin), manifest: await readManifest(origin, origin, basename(origin)) };
 }
@@ -48,7 +48,7 @@ export async function stageLink(source: Source): Promise<Staged> {
 function archiveOf(source: Source, options: StageOptions): Promise<Uint8Array> | Uint8Array {
   switch (source.kind) {
     case "path":
-      return readFile(source.origin);
+      return readFile(source.path);
     case "npm":
       return downloadPackage(source.spec, join(options.scratch, "download"), options);
     case "github":
@@ -61,11 +61,11 @@ function archiveOf(source: Source, options: StageOptions): Promise<Uint8Array> |
 export async function stageCopy(source: Source, options: StageOptions): Promise<Staged> {
   const { origin: label } = source;
   const folder = join(options.scratch, "plugin");
-  if (source.kind === "path" && (await isFolder(label))) {
+  if (source.kind === "path" && (await isFolder(source.path))) {
     // Read first as well, so that a folder picked by mistake is refused before it is copied.
-    const { checkout } = await readManifest(label, label, basename(label));
-    await copyFolder(label, folder, !checkout, options.signal);
-    return { dir: folder, manifest: await readManifest(folder, label, basename(label)) };
+    const { checkout } = await readManifest(source.path, label, basename(source.path));
+    await copyFolder(source.path, folder, !checkout, options.signal);
+    return { dir: folder, manifest: await readManifest(folder, label, basename(source.path)) };
   }
   const bytes = await archiveOf(source, options);
   const { unpack } = await import("./archive.ts");

@@ -101,7 +101,10 @@ test("any JSON gives a manifest with a safe id, or an error of ours", async () =
   await fc.assert(holds, { seed: 5, numRuns: 300 });
 });
 
+const places = { cwd: "/project", home: "/home/me", examples: "/extension/examples" };
+
 test.each([
+  ["example:todos", { origin: "example:todos", path: "/extension/examples/todos" }],
   ["npm:tool", { origin: "npm:tool", spec: "tool@latest" }],
   [" NPM: @team/tool@^1.2 ", { origin: "npm:@team/tool", spec: "@team/tool@^1.2" }],
   ["github:Team/Tool@v1.0", { origin: "github:team/tool", repository: "Team/Tool", ref: "v1.0" }],
@@ -111,7 +114,7 @@ test.each([
   ["~/tool", { origin: "/home/me/tool" }],
   ["file:///a%20b", { origin: "/a b" }],
 ])("the source %j is understood", (typed, expected) => {
-  expect(parseSource(typed, "/project", "/home/me")).toMatchObject(expected);
+  expect(parseSource(typed, places)).toMatchObject(expected);
 });
 
 test.each([
@@ -124,9 +127,7 @@ test.each([
   "github:one",
   "github:a/..",
   "ftp://a/b",
-])("the source %j is refused", (typed) =>
-  expect(() => parseSource(typed, "/project")).toThrow("is not a plugin's source"),
-);
+])("the source %j is refused", (typed) => expect(() => parseSource(typed, places)).toThrow("is not a plugin's source"));
 
 test("typed arguments are split at spaces outside quotes", () => {
   expect(splitArguments(` a "b c" --to='d "e"' "" C:\\f `)).toEqual(["a", "b c", '--to=d "e"', "", "C:\\f"]);
