@@ -29,7 +29,6 @@ async function inPalette(title: string): Promise<number> {
   await page.locator(".quick-input-list .monaco-list-row").first().waitFor();
   await page.waitForTimeout(300);
   const count = await page.locator(".quick-input-list .monaco-list-row", { hasText: title }).count();
-  await editor.screenshot("plugins-palette");
   await page.keyboard.press("Escape");
   return count;
 }

@@ -2,7 +2,7 @@
 export const SYNC_COMMANDS = "_outrigger.plugins.syncCommands";
 export const RUN_COMMAND = "outrigger.plugins.run";
 
-/** The context key that lists the plugin commands of this window. Palette entries of any others stay hidden. */
+/** The context key that has this window's plugin commands, each between commas. Any other's palette entry is hidden. */
 export const AVAILABLE_COMMANDS = "outrigger.pluginCommands";
 
 /** In the workspace's state: the folders of its own plugins that the user has been told of. */

@@ -28,8 +28,9 @@ async function takenUp(digest: string): Promise<void> {
 
 function contributions(commands: TitledCommand[]) {
   const titled = [...new Map(commands.filter(({ title }) => title).map((entry) => [entry.command, entry])).values()];
-  // All windows share the extension, and it stays when Outrigger is disabled. An id has no quote in it.
-  const available = (command: string): string => `'${command}' in ${AVAILABLE_COMMANDS}`;
+  // All windows share the extension, and it stays when Outrigger is disabled. Of a pattern's special characters,
+  // a command's id can have only the dot.
+  const available = (command: string): string => `${AVAILABLE_COMMANDS} =~ /,${command.replaceAll(".", "\\.")},/`;
   return {
     commands: titled.map(({ command, title = "" }) => ({
       command,

@@ -53,7 +53,7 @@ export function registerPluginCommands(context: vscode.ExtensionContext, load: (
     }
     if (published === [...wanted].join()) return undefined;
     published = [...wanted].join();
-    return vscode.commands.executeCommand("setContext", AVAILABLE_COMMANDS, [...wanted]);
+    return vscode.commands.executeCommand("setContext", AVAILABLE_COMMANDS, `,${published},`);
   }
 
   function lookAround(): void {
