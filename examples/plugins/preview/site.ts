@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { PluginApi } from "outrigger";
+import type { HttpResponse, PluginApi } from "outrigger";
 
 const TYPES: Record<string, string> = {
   html: "text/html; charset=utf-8",
@@ -18,6 +18,8 @@ const TYPES: Record<string, string> = {
   woff2: "font/woff2",
 };
 
+const NOT_FOUND: HttpResponse = { status: 404, body: "Not found." };
+
 export interface Site {
   /** Has the key in it. */
   addressOf(path: string): string;
@@ -27,11 +29,11 @@ export interface Site {
 const encodePath = (path: string): string => path.split(/[\\/]/).filter(Boolean).map(encodeURIComponent).join("/");
 const escapeHtml = (text: string): string => text.replace(/[&<>"]/g, (char) => `&#${char.charCodeAt(0)};`);
 
-async function respond(files: PluginApi["workspaceFs"], url: URL) {
+async function respond(files: PluginApi["workspaceFs"], url: URL): Promise<HttpResponse> {
   const parts = decodeURIComponent(url.pathname).split(/[\\/]/).filter(Boolean);
   // Dot files are where secrets such as .env and .git are kept.
   const info = parts.some((part) => part.startsWith(".")) ? null : await files.stat(parts.join("/") || ".");
-  if (!info) return { status: 404, body: "Not found." };
+  if (!info) return NOT_FOUND;
   if (info.type === "directory") {
     if (!url.pathname.endsWith("/")) return { status: 302, headers: { location: `/${encodePath(parts.join("/"))}/` } };
     const entries = (await files.list(parts.join("/") || ".")).filter(({ name }) => !name.startsWith("."));
@@ -44,7 +46,7 @@ async function respond(files: PluginApi["workspaceFs"], url: URL) {
   const path = parts.join("/");
   const type = TYPES[/\.(\w{2,5})$/.exec(path.toLowerCase())?.[1] ?? ""] ?? "text/plain; charset=utf-8";
   const body = Buffer.from((await files.readBytes(path)) ?? []).toString("base64");
-  return { headers: { "content-type": type }, body, bodyEncoding: "base64" as const };
+  return { headers: { "content-type": type }, body, bodyEncoding: "base64" };
 }
 
 /** Any program on this machine can reach the port, so a request needs the key: in its address, and then as a cookie. */
@@ -56,9 +58,9 @@ export async function serveWorkspace(api: PluginApi, port: number): Promise<Site
     if (url.searchParams.get("key") !== key && !request.headers.cookie?.split("; ").includes(cookie)) {
       return { status: 403, body: "Open the address that the Preview plugin printed." };
     }
-    const response = await respond(api.workspaceFs, url).catch(() => ({ status: 404, body: "Not found." }));
-    const headers: Record<string, string> = {
-      ...("headers" in response ? response.headers : {}),
+    const response = await respond(api.workspaceFs, url).catch(() => NOT_FOUND);
+    const headers = {
+      ...response.headers,
       "cache-control": "no-store",
       "referrer-policy": "no-referrer",
       "set-cookie": `${cookie}; Path=/; HttpOnly; SameSite=Strict`,

@@ -167,7 +167,7 @@ export async function install(context: InstallContext, source: Source, options: 
     if (!link) {
       if (scope) record.digest = (await surveyFolder(staged.dir)).digest;
       onProgress?.("Installing dependencies");
-      await installDependencies(staged.dir, staged.manifest, { env, signal });
+      await installDependencies(staged, join(scratch, "dependencies"), { env, signal });
       signal?.throwIfAborted();
       record.code = `${record.id}-${randomBytes(4).toString("hex")}`;
       await rename(staged.dir, join(root, record.code));

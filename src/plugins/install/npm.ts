@@ -1,17 +1,19 @@
 // Packages come through the user's own npm, which knows their registry, login and proxy. No package's script ever runs.
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { copyFile, cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
+import { isAbsolute, join, relative, resolve } from "node:path";
 import { codeOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { readJson, unlessMissing } from "../../disk/files.ts";
-import { isInside } from "../../disk/paths.ts";
 import { checkArchiveSize } from "./budget.ts";
 import { MANIFEST_FILE, type Manifest } from "./manifest.ts";
 
 const NPM_TIMEOUT_MS = 600_000;
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
+const MODULES = "node_modules";
+const LOCK_FILE = "package-lock.json";
+const TARBALL = /\.(?:tgz|tar|tar\.gz)$/i;
 /** The runtime gives these to each plugin. */
 const PROVIDED = ["wellspring", "outrigger", "@xyit/wellspring"];
 
@@ -55,11 +57,13 @@ export async function downloadPackage(spec: string, scratch: string, options: Np
   return readFile(tarball);
 }
 
-function checkSpec(dir: string, id: string, name: string, spec: string): void {
-  const path = /^(?:file:|(?=[./\\]|~[/\\]|[a-z]:[/\\]))(.*)/i.exec(spec)?.[1];
-  const outside = path !== undefined && (path.startsWith("~") || !isInside(dir, resolve(dir, path)));
-  const git = path === undefined && !/^(?:npm|https?):/.test(spec) && /[:/]/.test(spec);
-  if (!outside && !git) return;
+/** Throws for a git dependency and for a path outside the plugin. Returns the path of one inside it. */
+function localPathOf(dir: string, id: string, name: string, spec: string): string | undefined {
+  const written = /^(?:file:|(?=[./\\]|~[/\\]|[a-z]:[/\\]))(.*)/i.exec(spec.trim())?.[1];
+  const path = written === undefined ? undefined : relative(dir, resolve(dir, written));
+  // A dot file is no package, and beside npm it would be a setting.
+  if (path && !written?.startsWith("~") && !path.startsWith(".") && !isAbsolute(path)) return path;
+  if (path === undefined && (/^\s*(?:npm|https?):/.test(spec) || !/[:/]/.test(spec))) return undefined;
   const allowed = "a registry version, a tarball's address or a path inside the plugin";
   throw new OutriggerError("bad-manifest", `dependencies.${name} of ${id} is ${oneLine(spec, 200)}. Use ${allowed}.`);
 }
@@ -72,27 +76,39 @@ async function isPlainLock(path: string): Promise<boolean> {
   return Boolean(lock?.packages) && Object.entries(lock.packages ?? {}).every(staysInside);
 }
 
-/** Installs into `dir`, which is our own copy, unless the plugin has brought all of its dependencies along. */
-export async function installDependencies(dir: string, manifest: Manifest, options: NpmOptions): Promise<void> {
+/**
+ * Installs into `dir`, which is our own copy, unless the plugin has brought all of its dependencies along. npm runs in
+ * `scratch`: in the plugin's folder, an .npmrc, a version manager's file or an npm.cmd could name a program to run.
+ */
+export async function installDependencies(
+  { dir, manifest }: { dir: string; manifest: Manifest },
+  scratch: string,
+  options: NpmOptions,
+): Promise<void> {
   const own = (packages: Record<string, string>): [string, string][] =>
     Object.entries(packages).filter(([name]) => !PROVIDED.includes(name));
   const [required, optional] = [own(manifest.dependencies), own(manifest.optionalDependencies)];
-  const modules = join(dir, "node_modules");
+  const modules = join(dir, MODULES);
   const needed = existsSync(modules) ? required : [...required, ...optional];
   if (needed.every(([name]) => existsSync(join(modules, name)))) return;
-  for (const [name, spec] of [...required, ...optional]) checkSpec(dir, manifest.id, name, spec.trim());
 
-  // npm sees the dependencies and nothing else of the plugin: its .npmrc could name a program to run.
-  const unwanted = [".npmrc", "node_modules"];
-  for (const lock of ["package-lock.json", "npm-shrinkwrap.json"]) {
-    if (!(await isPlainLock(join(dir, lock)))) unwanted.push(lock);
+  await mkdir(scratch, { recursive: true });
+  // At the same relative place, so that the links that npm makes hold after the move.
+  for (const [name, spec] of [...required, ...optional]) {
+    const path = localPathOf(dir, manifest.id, name, spec);
+    const info = path ? await unlessMissing(stat(join(dir, path))) : undefined;
+    if (path && (info?.isDirectory() || (info && TARBALL.test(path)))) {
+      await cp(join(dir, path), join(scratch, path), { recursive: true, verbatimSymlinks: true });
+    }
   }
-  for (const name of unwanted) await rm(join(dir, name), { recursive: true, force: true });
-  const [file, aside] = [join(dir, MANIFEST_FILE), join(dir, `${MANIFEST_FILE}.original`)];
-  await unlessMissing(rename(file, aside));
+  const lock = ["npm-shrinkwrap.json", LOCK_FILE].map((name) => join(dir, name)).find((path) => existsSync(path));
+  if (lock && (await isPlainLock(lock))) await copyFile(lock, join(scratch, LOCK_FILE));
   const wanted = { dependencies: Object.fromEntries(required), optionalDependencies: Object.fromEntries(optional) };
-  await writeFile(file, JSON.stringify(wanted));
+  await writeFile(join(scratch, MANIFEST_FILE), JSON.stringify(wanted));
+
   const failure = `The dependencies of ${manifest.id} could not be installed`;
-  await runNpm(["install", "--omit=dev", "--legacy-peer-deps", "--no-bin-links"], dir, failure, options);
-  await rename(aside, file);
+  const flags = ["--omit=dev", "--legacy-peer-deps", "--no-bin-links", "--install-links=false"];
+  await runNpm(["install", ...flags], scratch, failure, options);
+  await rm(modules, { recursive: true, force: true });
+  await unlessMissing(rename(join(scratch, MODULES), modules));
 }

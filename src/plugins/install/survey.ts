@@ -1,6 +1,6 @@
 // Looks at the disk to find what each plugin of this window can do now.
 import { readdir, realpath } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { unlessMissing } from "../../disk/files.ts";
 import { isInside } from "../../disk/paths.ts";
@@ -29,7 +29,8 @@ export interface Surveyed {
 }
 
 async function surveyLinked({ id, source, granted }: PluginRecord, found: Surveyed): Promise<void> {
-  Object.assign(found, await surveyFolder(found.dir).then(({ digest, folders }) => ({ digest, watch: folders })));
+  const { digest, folders } = await surveyFolder(found.dir);
+  Object.assign(found, { digest, watch: folders });
   const { id: named, entry, version, permissions } = await readManifest(found.dir, source, basename(source));
   if (named !== id) throw new Error(`${source} now calls itself ${named}. Remove ${id} and link the folder again.`);
   Object.assign(found, { entry, version, permissions });
@@ -44,6 +45,8 @@ export async function surveyPlugin(storageDir: string, record: PluginRecord): Pr
   const { entry, version, granted, source } = record;
   const found: Surveyed = { dir: codeDir(storageDir, record), entry, version, permissions: granted, watch: [] };
   if (!record.enabled) return found;
+  // In case the folder cannot be read now, as in the middle of a checkout.
+  if (record.code === undefined) found.watch = [dirname(source), source];
   try {
     const dir = await unlessMissing(realpath(found.dir));
     if (!dir) throw new Error(`The folder of ${record.id} is gone: ${found.dir}. Install it again, or remove it.`);

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scaffoldPlugin } from "../../../src/app/plugins.ts";
@@ -12,8 +12,8 @@ async function withExample(id: string, files = {}) {
   return Object.assign(world, { run: (name: string, ...argv: string[]) => world.library().run(id, name, argv) });
 }
 
-const typeCheck = (folder: string): string =>
-  execFileSync(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), "-p", folder], { encoding: "utf8" });
+const typeCheck = (folder: string) =>
+  spawnSync(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), "-p", folder], { encoding: "utf8" });
 
 test("todos lists comments for the user and for the agent", async () => {
   const world = await withExample("todos", {
@@ -76,7 +76,9 @@ test("a created plugin works as it is, and it and the examples agree with the ty
   expect((await world.library().run("my-plugin", "hello", ["you"])).stdout).toBe("Hello, you!\n");
   await world.callTool("my_plugin_count_lines", { path: "two.txt" });
   expect(JSON.parse(world.model.results()[0])).toEqual({ lines: 3 });
-  expect([typeCheck(folder), typeCheck(join(root, "examples/plugins"))]).toEqual(["", ""]);
+  for (const project of [folder, join(root, "examples/plugins")]) {
+    expect(typeCheck(project)).toMatchObject({ status: 0, stdout: "" });
+  }
   await expect(scaffoldPlugin(world.workspace, "my-plugin", types)).rejects.toThrow("is already there");
   await expect(scaffoldPlugin(world.workspace, 'a"b', types)).rejects.toThrow("cannot name a plugin");
 });

@@ -1,6 +1,6 @@
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { readPluginIndex } from "../../../src/app/plugin-index.ts";
 import { consentText, refuseToAsk } from "../../../src/app/plugins.ts";
 import { Registry } from "../../../src/plugins/install/registry.ts";
@@ -128,6 +128,11 @@ test("a linked folder reloads on save, survives a broken save, and stops when it
   world.write("dev", { init: 'api.registerCommand({ name: "more", summary: "More", run() {} })' });
   await expect.poll(() => commandsAtStartup(world)).toContain("outrigger.plugin.dev.more");
 
+  rmSync(folder, { recursive: true });
+  await expect.poll(() => world.app.plugins.known()[0].error).toContain("is gone");
+  world.write("dev", { says: "back" });
+  await expect.poll(() => world.say("dev").catch(String)).toBe("back");
+
   world.write("dev", { says: "greedy", hostApi: ["fs", "exec"] });
   await expect.poll(status).toBe("needs-consent");
   await expect(world.say("dev")).rejects.toThrow("asks for more permissions (exec)");
@@ -207,6 +212,17 @@ test("changes of the registry from many windows at once are all kept", async () 
   };
   await Promise.all(ids.map((id) => new Registry(file).change({ id }, () => ({ id, ...fields }))));
   expect((await new Registry(file).load()).map(({ id }) => id).sort()).toEqual(ids.sort());
+});
+
+test("what a crash left of an install is swept a day later, and installed code is not", async () => {
+  const world = await installWorld();
+  writeFiles(world.storage, { "plugins/code/.staging-left/plugin/index.ts": "" });
+  await world.install(world.write("one"));
+  expect(world.codeFolders()).toContain(".staging-left");
+  vi.setSystemTime(Date.now() + 25 * 3_600_000);
+  onTestFinished(() => void vi.useRealTimers());
+  await expect(world.install(world.write("two"), world.answering(false))).rejects.toThrow("not accepted");
+  expect(world.codeFolders()).toEqual([expect.stringMatching(/^one-/)]);
 });
 
 test("version 1 of the stored plugins opens", async () => {

@@ -84,6 +84,19 @@ test("a dependency inside the plugin's folder is installed without its scripts o
   expect([existsSync(marker), existsSync(join(folder, "node_modules"))]).toEqual([false, false]);
 });
 
+test("a lock file decides a dependency's version", async () => {
+  const world = await mockedWorld();
+  world.publish(library("word"));
+  world.publish({ ...library("word", { version: "1.1.0" }), "index.js": 'module.exports = "too new";' });
+  const dependencies = { word: "^1.0.0" };
+  const folder = world.write("locked", using("word", { dependencies }));
+  const word = { version: "1.0.0", resolved: `${world.mock.url}/word-1.0.0.tgz` };
+  const packages = { "": { dependencies }, "node_modules/word": word };
+  writeFiles(folder, { "package-lock.json": JSON.stringify({ lockfileVersion: 3, packages }) });
+  await world.install(folder);
+  expect(await world.say("locked")).toBe("from word");
+});
+
 test("dependencies that come with the plugin are used as they are", async () => {
   const world = await mockedWorld();
   const folder = world.write("whole", using("word", { dependencies: { word: "1", wellspring: "1" } }));
@@ -98,7 +111,7 @@ test("a package or dependency that cannot be had is named, and leaves nothing", 
     world.install(world.write("needy", { manifest: { dependencies: { absent: spec } } }));
   await expect(world.install("npm:nowhere")).rejects.toThrow(/npm:nowhere@latest could not be downloaded.*404/);
   await expect(needing("1.0.0")).rejects.toThrow(/dependencies of needy could not be installed.*absent/);
-  for (const spec of ["file:../outside", `git+${world.mock.url}/a.git`]) {
+  for (const spec of ["file:../outside", "file:.npmrc", `git+${world.mock.url}/a.git`]) {
     await expect(needing(spec)).rejects.toThrow(`dependencies.absent of needy is ${spec}`);
   }
   expect([await world.statuses(), world.codeFolders()]).toEqual([{}, []]);
