@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
-import { spawnConfined } from "../src/plugins/child.ts";
+import { HEAP_LIMIT_FLAG, spawnConfined } from "../src/plugins/child.ts";
 import { startApp, writeFiles } from "../test/support/app.ts";
 import { compare, report, timed } from "./support.ts";
 
@@ -45,8 +45,8 @@ writeFiles(dir, { "index.ts": PLUGIN, "bare.cjs": BARE, "package.json": '{"name"
 await library.install(dir, { consent: async () => true });
 const place = { ...world.ports, sandbox: await world.app.sandbox(), dir, network: false };
 
-async function startBare(mode = "echo") {
-  const child = spawnConfined(place, [join(dir, "bare.cjs"), mode]);
+async function startBare(mode = "echo", flags = [HEAP_LIMIT_FLAG]) {
+  const child = spawnConfined(place, [...flags, join(dir, "bare.cjs"), mode]);
   const channel = child.stdio[3] as Socket;
   await once(channel, "data");
   const exchange = (bytes: Uint8Array) => {
@@ -66,23 +66,29 @@ function residentMiB(pid: number): number {
   return children.reduce((sum, child) => sum + residentMiB(Number(child)), own);
 }
 
-const coldStart = await compare(
-  31,
-  async () => {
-    await supervisor.stop("bench");
-    const ms = await timed(() => run("hello"));
-    await supervisor.stop("bench");
-    return ms;
-  },
-  async () => {
-    const start = performance.now();
-    const bare = await startBare();
-    const ms = performance.now() - start;
-    await bare.stop();
-    return ms;
-  },
-);
-report("Plugin, cold start to first command", { ...coldStart, against: "bare Node in the sandbox", maxRatio: 1.3 });
+async function coldStart() {
+  await supervisor.stop("bench");
+  const ms = await timed(() => run("hello"));
+  await supervisor.stop("bench");
+  return ms;
+}
+
+const bareStart = (flags: string[]) => async () => {
+  const start = performance.now();
+  const bare = await startBare("echo", flags);
+  const ms = performance.now() - start;
+  await bare.stop();
+  return ms;
+};
+
+const COLD = "Plugin, cold start to first command";
+report(COLD, {
+  ...(await compare(41, coldStart, bareStart([HEAP_LIMIT_FLAG]))),
+  against: "bare Node in the sandbox",
+  maxRatio: 1.3,
+});
+// Any V8 flag makes Node drop the compiled code of its own modules, so the heap limit has a price of its own.
+report(COLD, { ...(await compare(41, coldStart, bareStart([]))), against: "the same without a heap limit" });
 
 const echo = await startBare();
 await run("hello");

@@ -1,5 +1,6 @@
 import { Readable, Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
+import { lazy } from "../base/async.ts";
 import type { PluginLaunch } from "../protocol/plugin-calls.ts";
 import { sharedValues } from "./api.ts";
 import { describeError, write } from "./log.ts";
@@ -29,15 +30,25 @@ export async function runCommand(
   launch: PluginLaunch,
   signal: () => AbortSignal,
 ): Promise<number> {
+  // Few commands use the streams, and making the first one is a good part of a cold start.
+  const stdin = lazy(() => Readable.from([]));
+  const stdout = lazy(() => outputStream("stdout"));
+  const stderr = lazy(() => outputStream("stderr"));
   const context = {
     ...sharedValues(launch),
     argv,
     cwd: launch.workspace,
     json: false,
     env: {},
-    stdin: Readable.from([]),
-    stdout: outputStream("stdout"),
-    stderr: outputStream("stderr"),
+    get stdin() {
+      return stdin();
+    },
+    get stdout() {
+      return stdout();
+    },
+    get stderr() {
+      return stderr();
+    },
     get signal() {
       return signal();
     },

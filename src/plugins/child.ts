@@ -12,11 +12,8 @@ import { FROM_HOST, FROM_PLUGIN, type Incoming, Peer } from "../protocol/plugin-
 import { confinePlugin, SECCOMP_FD } from "../sandbox/plugin-sandbox.ts";
 import type { SandboxStatus } from "../sandbox/status.ts";
 
-const NODE_FLAGS = [
-  `--max-old-space-size=${PLUGIN_LIMITS.heapBytes / 2 ** 20}`,
-  "--experimental-vm-modules",
-  "--no-warnings",
-];
+export const HEAP_LIMIT_FLAG = `--max-old-space-size=${PLUGIN_LIMITS.heapBytes / 2 ** 20}`;
+const NODE_FLAGS = [HEAP_LIMIT_FLAG, "--experimental-vm-modules", "--no-warnings"];
 
 export interface ChildPlace {
   distDir: string;
