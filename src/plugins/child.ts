@@ -1,6 +1,6 @@
 // A plugin's process and the connection to it.
 import { type ChildProcess, spawn } from "node:child_process";
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { deferred } from "../base/async.ts";
@@ -26,6 +26,7 @@ export interface ChildPlace {
 
 /** Starts Node in a plugin's sandbox, with a socket at `CHANNEL_FD`. `args` default to our runtime. */
 export function spawnConfined({ distDir, env, sandbox, dir, network }: ChildPlace, args?: string[]): ChildProcess {
+  if (!existsSync(dir)) throw new OutriggerError("bad-plugin", `The plugin's folder ${dir} is gone. Install it again.`);
   const runtimeDir = realpathSync.native(join(distDir, "plugin-runtime"));
   const electron = process.versions.electron !== undefined;
   const confined = confinePlugin(
@@ -41,9 +42,8 @@ export function spawnConfined({ distDir, env, sandbox, dir, network }: ChildPlac
   );
   const child = spawn(confined.file, confined.args, {
     cwd: dir,
-    // PATH finds the sandbox program, which takes it away again. Windows starts nothing without SystemRoot.
     env: {
-      PATH: env.PATH,
+      // Windows starts nothing without it.
       SystemRoot: env.SystemRoot,
       LANG: env.LANG,
       TZ: Intl.DateTimeFormat().resolvedOptions().timeZone,
@@ -52,7 +52,11 @@ export function spawnConfined({ distDir, env, sandbox, dir, network }: ChildPlac
     stdio: ["ignore", "pipe", "pipe", "pipe", confined.seccomp ? "pipe" : "ignore"],
     windowsHide: true,
   });
-  if (confined.seccomp) (child.stdio?.[SECCOMP_FD] as Socket | undefined)?.on("error", () => {}).end(confined.seccomp);
+  if (!child.stdio) {
+    child.on("error", () => {});
+    throw new OutriggerError("crashed", "A plugin cannot start: the editor has run out of file descriptors.");
+  }
+  if (confined.seccomp) (child.stdio[SECCOMP_FD] as Socket).on("error", () => {}).end(confined.seccomp);
   return child;
 }
 

@@ -114,6 +114,11 @@ export class Instance implements PluginHost {
     return this.call("load", [launch, compiled ?? new Uint8Array()], { what: "Loading" });
   }
 
+  /** A command or tool may keep the plugin busy for as long as its own timeout allows. */
+  get hasErrand(): boolean {
+    return this.errands.size > 0;
+  }
+
   get knowsWorkspace(): boolean {
     return this.plugin.permissions.some((permission) => KNOWS_WORKSPACE.includes(permission));
   }
@@ -144,7 +149,7 @@ export class Instance implements PluginHost {
       if (method !== "ping") this.lastUsed = performance.now();
       if (controller.signal.aborted && method !== "ping") {
         if (context) this.child.peer.notify({ method: "cancel", args: [], context });
-        if (this.openCalls === 0) void this.probe(Math.min(PROBE_MS, this.timing.timeoutMs));
+        if (!this.hasErrand) void this.probe(Math.min(PROBE_MS, this.timing.timeoutMs));
       }
     }
   }

@@ -201,7 +201,7 @@ export class Supervised {
     const startedAt = performance.now();
     const { timeoutMs, idleMs } = instance.timing;
     const check = async (): Promise<void> => {
-      if (instance.openCalls > 0 || (await instance.probe(timeoutMs))) return;
+      if (instance.hasErrand || (await instance.probe(timeoutMs))) return;
       const unused = instance.openCalls === 0 && idleMs > 0 && performance.now() - instance.lastUsed > idleMs;
       const needed = this.description?.service || this.description?.hooks.length || instance.holds.size > 0;
       if (unused && !needed && !signal.aborted && !this.family.isNeeded(this)) await this.stop();

@@ -48,10 +48,14 @@ function runtimeFiles({ runtime, electron }: PluginProcess): string[] {
 
 function bubblewrap(plugin: PluginProcess, mountsProc: boolean, filtered: boolean): string[] {
   const system = new Set([...LINUX_LIBRARIES, ...(plugin.network ? LINUX_NETWORK : []), ...runtimeFiles(plugin)]);
+  // The loader finds libraries beside a program through this one link.
+  const proc = mountsProc
+    ? ["--proc", "/proc", "--remount-ro", "/proc"]
+    : ["--symlink", plugin.runtime, "/proc/self/exe"];
   return [
     ...["--unshare-all", ...(plugin.network ? ["--share-net"] : [])],
-    ...["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--hostname", "plugin", "--unsetenv", "PATH"],
-    ...["--dev", "/dev", "--remount-ro", "/dev", ...(mountsProc ? ["--proc", "/proc", "--remount-ro", "/proc"] : [])],
+    ...["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--hostname", "plugin"],
+    ...["--dev", "/dev", "--remount-ro", "/dev", ...proc],
     ...[...system].flatMap((path) => ["--ro-bind-try", path, path]),
     ...plugin.readable.flatMap((path) => ["--ro-bind", path, path]),
     ...["--remount-ro", "/", "--chdir", plugin.cwd],

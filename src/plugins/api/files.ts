@@ -18,26 +18,27 @@ interface Root {
   checkRead?(path: string): Promise<void>;
   /** `bytes` is what the change adds, or `undefined` for a removal. */
   checkChange(folder: string, path: string, call: Call, bytes?: number): Promise<void>;
+  schedule(change: () => Promise<void>): Promise<void>;
   newFileMode: number;
 }
 
 function dataRoot(folder: Root["folder"]): Root {
   const used = new Map<string, number>();
-  const inTurn = serial();
   return {
     folder,
     newFileMode: 0o600,
+    // A plugin that saves its state without awaiting still ends up with the newest.
+    schedule: serial(),
     // The sum only grows between two counts, so the disk is read again before anything is refused.
-    checkChange: (root, _path, _call, bytes) =>
-      inTurn(async () => {
-        if (bytes === undefined) return;
-        const added = Math.max(bytes, disk.BLOCK_BYTES);
-        let total = (used.get(root) ?? Number.POSITIVE_INFINITY) + added;
-        if (total > PLUGIN_LIMITS.dataBytes) total = (await disk.sizeOfFolder(root)) + added;
-        used.set(root, total);
-        if (total <= PLUGIN_LIMITS.dataBytes) return;
-        throw new OutriggerError("too-large", `A plugin's data can take ${inMiB(PLUGIN_LIMITS.dataBytes)} at most.`);
-      }),
+    async checkChange(root, _path, _call, bytes) {
+      if (bytes === undefined) return;
+      const added = Math.max(bytes, disk.BLOCK_BYTES);
+      let total = (used.get(root) ?? Number.POSITIVE_INFINITY) + added;
+      if (total > PLUGIN_LIMITS.dataBytes) total = (await disk.sizeOfFolder(root)) + added;
+      used.set(root, total);
+      if (total <= PLUGIN_LIMITS.dataBytes) return;
+      throw new OutriggerError("too-large", `A plugin's data can take ${inMiB(PLUGIN_LIMITS.dataBytes)} at most.`);
+    },
   };
 }
 
@@ -46,6 +47,8 @@ function userRoot({ environment }: PluginHost, folder: Root["folder"]): Root {
   return {
     folder,
     newFileMode: 0o666,
+    // A change that waits for approval in one chat must not hold up another.
+    schedule: (change) => change(),
     async checkRead(path) {
       if (isHidden(await environment.boundary(), path)) refuse(`${path} holds credentials or the editor's own state.`);
     },
@@ -64,8 +67,9 @@ function userRoot({ environment }: PluginHost, folder: Root["folder"]): Root {
   };
 }
 
-function fileHandlers<Kind extends string>(kind: Kind, root: Root, host: PluginHost, oneLarge = serial()) {
+function fileHandlers<Kind extends string>(kind: Kind, root: Root, host: PluginHost) {
   type At = { root: string; path: string };
+  const oneLarge = serial();
 
   /** With `keepLink`, a link at the end of the path is meant itself. */
   async function locate({ root: key, path }: At, call: Call, keepLink = false) {
@@ -79,12 +83,16 @@ function fileHandlers<Kind extends string>(kind: Kind, root: Root, host: PluginH
     return { folder, real };
   }
 
-  async function locateChange(at: At, call: Call, bytes?: number): Promise<string> {
-    const { folder, real } = await locate(at, call, bytes === undefined);
-    if (bytes === undefined && real === folder) refuse("the root itself cannot be removed.");
-    await root.checkChange(folder, real, call, bytes);
-    call.signal.throwIfAborted();
-    return real;
+  function change(at: At, call: Call, bytes: number | undefined, apply: (path: string) => Promise<void>) {
+    const work = root.schedule(async () => {
+      const { folder, real } = await locate(at, call, bytes === undefined);
+      if (bytes === undefined && real === folder) refuse("the root itself cannot be removed.");
+      await root.checkChange(folder, real, call, bytes);
+      await apply(real);
+    });
+    // What a plugin saves as it stops is not lost.
+    host.finishWith(work);
+    return work;
   }
 
   const admit = (size: number, read: () => Promise<Buffer>): Promise<Buffer> =>
@@ -99,10 +107,10 @@ function fileHandlers<Kind extends string>(kind: Kind, root: Root, host: PluginH
     readBytes: async (at: At, call: Call) => disk.readBytes((await locate(at, call)).real, admit),
     stat: async (at: At, call: Call) => disk.statPath((await locate(at, call)).real),
     list: async (at: At, call: Call) => disk.listFolder((await locate(at, call)).real),
-    writeBytes: async (at: At & { bytes: Uint8Array }, call: Call) =>
-      disk.writeBytes(await locateChange(at, call, at.bytes.length), at.bytes, root.newFileMode),
-    mkdir: async (at: At, call: Call) => disk.makeFolder(await locateChange(at, call, 0)),
-    remove: async (at: At, call: Call) => disk.removePath(await locateChange(at, call)),
+    writeBytes: (at: At & { bytes: Uint8Array }, call: Call) =>
+      change(at, call, at.bytes.length, (path) => disk.writeBytes(path, at.bytes, root.newFileMode)),
+    mkdir: (at: At, call: Call) => change(at, call, 0, disk.makeFolder),
+    remove: (at: At, call: Call) => change(at, call, undefined, disk.removePath),
   };
   return Object.fromEntries(Object.entries(handlers).map(([name, handler]) => [`${kind}.${name}`, handler])) as {
     [Name in keyof typeof handlers as `${Kind}.${Name}`]: (typeof handlers)[Name];

@@ -87,3 +87,9 @@ test("a plugin dies with its host, even in an endless loop", async () => {
   host.kill("SIGKILL");
   await expect.poll(() => pids.filter(isAlive)).toEqual([]);
 });
+
+test("a plugin runs in a container that refuses a new /proc", async () => {
+  const world = await pluginWorld({ sandbox: { mountsProc: false } });
+  const plugin = await world.add("demo", { body });
+  expect(await plugin.run(({ kept }) => kept.node("fs").existsSync("/proc/1"))).toBe(false);
+});

@@ -151,3 +151,23 @@ test("a plugin takes over the data of a removed one only, and only if the user a
   expect(await plugin.run(({ api }) => api.fs.readText("a/b.txt"))).toBe("old");
   expect(existsSync(world.dataDirOf("old"))).toBe(false);
 });
+
+test("saves that nobody awaits land in order, also as the plugin stops", async () => {
+  const world = await pluginWorld();
+  const body =
+    'host.onShutdown(() => { for (let n = 50; n > 0; n--) api.fs.writeText("state", "x".repeat(n * n * 20)); });';
+  const plugin = await world.add("demo", { body });
+  await world.supervisor.stop("demo");
+  expect(readFileSync(join(plugin.dataDir, "state"), "utf8")).toHaveLength(20);
+});
+
+test("a data folder has a limit, and removing a file makes room", async () => {
+  const world = await pluginWorld();
+  const plugin = await world.add("demo");
+  writeFiles(plugin.dataDir, { big: "" });
+  truncateSync(join(plugin.dataDir, "big"), 2 * 2 ** 30);
+  const write = () => plugin.run(({ api }) => api.fs.writeText("more", "x"));
+  await expect(write()).rejects.toThrow("2048 MiB at most");
+  await plugin.run(({ api }) => api.fs.remove("big"));
+  await write();
+});

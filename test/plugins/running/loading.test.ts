@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { isAlive, pluginWorld, sourceOf } from "./support.ts";
@@ -75,6 +75,13 @@ test("a broken plugin fails with the cause", async () => {
     expect(world.supervisor.state("demo")).toMatchObject({ status: "failed", error: expect.stringMatching(message) });
   }
   expect(await world.supervisor.tools()).toEqual([]);
+});
+
+test("a plugin whose folder has gone says so", async () => {
+  const world = await pluginWorld();
+  const plugin = await world.add("demo", { start: false });
+  rmSync(plugin.dir, { recursive: true });
+  await expect(plugin.run(() => 1)).rejects.toThrow(`folder ${plugin.dir} is gone`);
 });
 
 test("compiled code is kept between starts, and a changed file is compiled again", async () => {

@@ -49,16 +49,20 @@ export async function pluginWorld(options: any = {}, onFinished = onTestFinished
     asked.push([verb, asker, what]);
     return { ok: true, id: what.filename ?? what, restartRequired: false };
   };
-  const supervisor = createSupervisor(app, app, {
-    ready: async () => {},
-    list: async () => installed,
-    dataDirOf,
-    remember: async (id, description) => void descriptions.set(id, description),
-    install: change("install"),
-    enable: change("enable"),
-    disable: change("disable"),
-    remove: change("remove"),
-  });
+  const supervisor = createSupervisor(
+    { ...app, sandbox: async () => ({ ...(await app.sandbox()), ...options.sandbox }) },
+    app,
+    {
+      ready: async () => {},
+      list: async () => installed,
+      dataDirOf,
+      remember: async (id, description) => void descriptions.set(id, description),
+      install: change("install"),
+      enable: change("enable"),
+      disable: change("disable"),
+      remove: change("remove"),
+    },
+  );
   Object.assign(app.plugins, { hooks: supervisor.hooks, tools: () => supervisor.tools() });
   onFinished(async () => {
     await supervisor.dispose();
