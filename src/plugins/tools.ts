@@ -21,10 +21,11 @@ const TYPES = {
 
 function schemaOf({ type, description, enum: choices, items, optional }: Param): z.ZodType {
   const single = (kind: Param["type"]): z.ZodType => (choices?.length ? z.literal(choices) : TYPES[kind]());
-  // Providers reject an array that does not say what it holds.
-  const value = type === "array" ? z.array(single(items?.type ?? "string")) : single(type);
+  const item = (): z.ZodType => (items || choices?.length ? single(items?.type ?? "string") : z.unknown());
+  const value = type === "array" ? z.array(item()) : single(type);
   const described = description ? value.describe(description) : value;
-  return optional ? described.optional() : described;
+  // Models often write null for an argument that they leave out.
+  return optional ? z.preprocess((given) => given ?? undefined, described.optional()).optional() : described;
 }
 
 const outcomeSchema = z.object({ success: z.boolean(), data: z.unknown().optional(), content: z.string().nullish() });

@@ -165,3 +165,31 @@ test("shutdown() stops every plugin until the user starts one", async () => {
   expect(plugins.map((plugin) => plugin.state().status)).toEqual(["idle", "idle"]);
   expect(await plugins[1].run(() => 1)).toBe(1);
 });
+
+test("a tool's params become a schema for the model, and its data becomes the result", async () => {
+  const world = await pluginWorld();
+  const params = {
+    name: "Who",
+    mode: { enum: ["fast", "slow"], description: "How", optional: true },
+    rows: { type: "array" },
+    sizes: { type: "array", items: { type: "number" }, optional: true },
+  };
+  const body = `api.registerAgentTool({ name: "echo", introduction: { content: "Echoes", params: ${JSON.stringify(params)} },
+    call: (data) => (data.name ? { success: false, data } : "wrong") });`;
+  await world.add("demo", { body });
+  const result = await world.callTool("echo", { name: "a", mode: null, rows: [{ n: 1 }] });
+  expect(result).toMatchObject({ ok: false, text: '{"name":"a","rows":[{"n":1}]}' });
+  expect(world.model.requests[0].tools.find((tool) => tool.function.name === "echo").function.parameters).toEqual({
+    type: "object",
+    required: ["name", "rows"],
+    properties: {
+      name: { type: "string", description: "Who" },
+      mode: { type: "string", enum: ["fast", "slow"], description: "How" },
+      rows: { type: "array", items: {} },
+      sizes: { type: "array", items: { type: "number" } },
+    },
+  });
+  expect((await world.callTool("echo", { name: "", rows: [] })).text).toContain(
+    "must return {success, data, content?}",
+  );
+});
