@@ -34,7 +34,15 @@ function prepareProfile() {
   mkdirSync(join(userData, "User"), { recursive: true });
   writeFileSync(
     settings,
-    JSON.stringify({ "workbench.startupEditor": "readme", "chat.disableAIFeatures": true }, null, 2),
+    JSON.stringify(
+      {
+        "workbench.startupEditor": "readme",
+        "workbench.secondarySideBar.defaultVisibility": "hidden",
+        "chat.disableAIFeatures": true,
+      },
+      null,
+      2,
+    ),
   );
 }
 
@@ -63,18 +71,20 @@ async function serve() {
   delete env.VSCODE_IPC_HOOK_CLI;
   const args = [...profile, "--config", config];
   run(program, [...args, ...install], { env, stdio: ["ignore", "ignore", "inherit"] });
-  env.PORT = String(await freePort(Number(process.env.PORT ?? 8080)));
-  const flags = ["--bind-addr", `127.0.0.1:${env.PORT}`, "--disable-telemetry", "--disable-update-check"];
-  const address = `http://127.0.0.1:${env.PORT}/?folder=${encodeURIComponent(workspace)}`;
-  // The user's own servers must not inherit the port.
+  const port = await freePort(Number(env.PORT ?? 8080));
+  const flags = ["--bind-addr", `127.0.0.1:${port}`, "--disable-telemetry", "--disable-update-check"];
+  const address = `http://127.0.0.1:${port}/?folder=${encodeURIComponent(workspace)}`;
+  // code-server would prefer it to the address above.
   delete env.PORT;
-  const server = spawn(program, [...args, ...flags, workspace], { env, stdio: ["ignore", "pipe", "inherit"] });
+  // A group of its own: its launcher is a shell script, which passes no signal on.
+  const stdio = ["ignore", "pipe", "inherit"];
+  const server = spawn(program, [...args, ...flags, workspace], { env, stdio, detached: true });
   server.stdout.on("data", (data) => {
     if (/error/i.test(data)) process.stdout.write(data);
     if (!data.includes("HTTP server listening")) return;
     console.log(`\nOutrigger is running. Stop it with Ctrl+C.\n\n  Address:  ${address}\n  Password: ${password}\n`);
   });
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => server.kill("SIGTERM"));
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.kill(-server.pid, "SIGTERM"));
   const [code] = await once(server, "exit");
   process.exitCode = code ?? 0;
 }
