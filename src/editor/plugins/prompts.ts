@@ -19,8 +19,8 @@ export const askConsent: Consent = async (request) => {
 
 export async function askTrust(id: string, problem: string): Promise<boolean> {
   const detail = [
+    `${id} could then do all that you can: read your files and keys, run programs and use the network. Its list of permissions would not hold it back.`,
     `There is no sandbox on this machine: ${problem}`,
-    `Without one, ${id} can do all that you can: read your files and keys, run programs and use the network. Its list of permissions does not hold it back.`,
   ].join("\n\n");
   const action = `Trust ${id}`;
   return (await window.showWarningMessage(`Run ${id} without a sandbox?`, { modal: true, detail }, action)) === action;
