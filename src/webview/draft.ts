@@ -81,6 +81,7 @@ export function retry(): void {
   returned = undefined;
   following.value = true;
   void perform("resume", {});
+  focusMessageBox();
 }
 
 export async function sendDraft(): Promise<void> {

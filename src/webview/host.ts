@@ -3,7 +3,10 @@ import { signal } from "@preact/signals";
 import { messageOf, OutriggerError } from "../base/errors.ts";
 import type { ToView, ViewMethod, ViewParams, ViewResult } from "../protocol/view.ts";
 
+const STATE_VERSION = 1;
+
 interface Saved {
+  version?: number;
   /** The extension restores a side panel from this. */
   sessionId?: string;
   /** Unsent text by chat, the newest last. */
@@ -22,7 +25,11 @@ export const sessionId = signal<string | undefined>(undefined);
 /** Why the user's last action failed. */
 export const complaint = signal("");
 
-export const saved = (): Saved => (editor.getState() as Saved | undefined) ?? {};
+export function saved(): Saved {
+  const state = editor.getState() as Saved | undefined;
+  return state?.version === STATE_VERSION ? state : { version: STATE_VERSION };
+}
+
 export const save = (change: Saved): void => editor.setState({ ...saved(), ...change });
 
 export function request<M extends ViewMethod>(

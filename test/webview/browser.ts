@@ -41,7 +41,13 @@ export async function startBrowser() {
   async function open(world, { chat = world.chat, handlers = {}, width = 420, early = (_connection) => {} } = {}) {
     const page = await browser.newPage({ viewport: { width, height: 700 } });
     page.setDefaultTimeout(30_000);
-    const seen = { asked: [] as any[], posted: [] as string[], errors: [] as string[], foreign: [] as string[] };
+    const seen = {
+      sent: [] as any[],
+      asked: [] as any[],
+      posted: [] as string[],
+      errors: [] as string[],
+      foreign: [] as string[],
+    };
     const editor = {
       ...Object.fromEntries(RECORDED.map((name) => [name, (params) => void seen.asked.push([name, params])])),
       send: ({ text, images }, to) => void to.submit({ text, ...(images.length > 0 && { images }) }),
@@ -57,7 +63,10 @@ export async function startBrowser() {
     const connection = new ViewConnection(world.app, chat, { post }, editor as any);
     early(connection);
     page.on("pageerror", (error) => seen.errors.push(error.stack ?? error.message));
-    await page.exposeFunction("toExtension", (json) => void connection.receive(JSON.parse(json)));
+    await page.exposeFunction("toExtension", (json) => {
+      seen.sent.push(JSON.parse(json));
+      void connection.receive(JSON.parse(json));
+    });
     await page.addInitScript(editorApi);
     await page.route("**", (route) => {
       const { origin, pathname, href } = new URL(route.request().url());

@@ -1,6 +1,9 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { MAX_IMAGE_BYTES } from "../../src/protocol/view-constants.ts";
 import { eventsOf, testApp } from "../support/fixture.ts";
+import { root } from "../support/paths.ts";
 import { call } from "../support/scripted-model.ts";
 import { promptsOf, useViews } from "./support.ts";
 
@@ -12,14 +15,23 @@ async function confirmComposition(box) {
   await box.dispatchEvent("keydown", { key: "Enter", keyCode: 229 });
 }
 
-const paste = (box, type: string, size: number) =>
+/** Pastes a PNG of noise, which does not compress, or without a width a few bytes that are no image. */
+const paste = (box, type: string, width = 0) =>
   box.evaluate(
-    (element, [type, size]) => {
+    async (element, [type, width]) => {
+      let content: BlobPart = "text";
+      if (width) {
+        const canvas = new OffscreenCanvas(width, width / 2);
+        const noise = new ImageData(canvas.width, canvas.height);
+        for (let at = 0; at < noise.data.length; at++) noise.data[at] = at % 4 === 3 ? 255 : Math.random() * 256;
+        canvas.getContext("2d").putImageData(noise, 0, 0);
+        content = await canvas.convertToBlob();
+      }
       const clipboardData = new DataTransfer();
-      clipboardData.items.add(new File([new Uint8Array(size).fill(1)], "pasted", { type }));
+      clipboardData.items.add(new File([content], "pasted", { type }));
       element.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
     },
-    [type, size],
+    [type, width],
   );
 
 test("Shift+Enter breaks the line, Enter sends, an empty box sends nothing, and Up recalls", async () => {
@@ -64,7 +76,7 @@ test("the Enter of an input method sends nothing from the main, side and questio
 });
 
 test("each chat has its own draft, which survives a switch, a reload and a new view", async () => {
-  const { world, chat, box, page, connection, see } = await start();
+  const { world, chat, box, page, connection, see, sent } = await start();
   const other = world.app.chats.create();
   await box.fill("for the first");
   connection.show(other);
@@ -76,16 +88,17 @@ test("each chat has its own draft, which survives a switch, a reload and a new v
   expect(await page.evaluate(() => acquireVsCodeApi().getState().sessionId)).toBe(other.id);
   connection.show(chat);
   await expect.poll(() => box.inputValue()).toBe("for the first");
-  const fresh = await openView(world);
   await expect
-    .poll(async () => (await fresh.page.reload()) && fresh.see("[data-session]").then(() => fresh.box.inputValue()))
-    .toBe("for the first");
+    .poll(() => sent.filter(({ method }) => method === "keepDraft").map(({ params }) => params.text))
+    .toContain("for the first");
+  const fresh = await openView(world);
+  expect(await fresh.box.inputValue()).toBe("for the first");
 });
 
 test("a prompt that the extension refuses is back in the box, with its image and the reason", async () => {
   const send = () => Promise.reject(new Error("The disk is full."));
   const view = await start({ view: { handlers: { send } } });
-  await paste(view.box, "image/png", 3);
+  await paste(view.box, "image/png", 4);
   await view.see(".thumbnail");
   await view.send("Keep me");
   await view.see(".complaint", "The disk is full.");
@@ -93,18 +106,34 @@ test("a prompt that the extension refuses is back in the box, with its image and
   expect(await view.page.locator(".thumbnail").count()).toBe(1);
 });
 
-test("a pasted image reaches the model, and other files are refused by name", async () => {
-  const { model, box, see } = await start();
-  await paste(box, "application/pdf", 3);
-  await see(".complaint", "pasted is not a PNG");
-  await paste(box, "image/png", MAX_IMAGE_BYTES + 1);
-  await see(".complaint", "pasted is over 3.75 MB");
-  await paste(box, "image/png", 3);
-  await see(".thumbnail");
+test("pasted images reach the model, scaled to its limits, and other files are refused by name", async () => {
+  const { chat, model, box, see, page } = await start();
+  await paste(box, "application/pdf");
+  await see(".complaint", "pasted is not an image.");
+  await paste(box, "image/png");
+  await see(".complaint", "pasted cannot be read as an image.");
+  await paste(box, "image/png", 4);
+  await paste(box, "image/png", 2_400);
+  await expect
+    .poll(() => page.locator(".thumbnail img").evaluateAll((all) => all.map((one) => one.naturalWidth)))
+    .toEqual([4, 2_000]);
   await box.press("Enter");
   await see(".answer");
-  await see(".user .chip", "1 image");
-  expect(JSON.stringify(model.requests[0].messages.at(-1))).toContain("data:image/png;base64,AQEB");
+  await see(".user .chip", "2 images");
+  const [small, large] = eventsOf(chat, "user")[0].images;
+  expect(Buffer.from(large.data, "base64").length).toBeLessThan(MAX_IMAGE_BYTES);
+  expect(JSON.stringify(model.requests[0].messages.at(-1))).toContain(`data:image/png;base64,${small.data}`);
+});
+
+test("the state that version 1 saved gives back its draft and its finding", async () => {
+  const world = await testApp();
+  const { chat } = world.app.sideChats.fork(world.chat);
+  const { page, box } = await openView(world, { chat });
+  const state = readFileSync(join(root, "test/fixtures/view-state/v1/state.json"), "utf8");
+  await page.evaluate((text) => sessionStorage.setItem("state", text), state.replaceAll("SIDE_CHAT", chat.id));
+  await page.reload();
+  await expect.poll(() => box.inputValue()).toBe("Why the cache?");
+  expect(await page.getByRole("textbox", { name: "Finding" }).inputValue()).toBe("The cache is stale.");
 });
 
 test("commands and mentions are completed from the keyboard", async () => {

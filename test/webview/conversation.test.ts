@@ -229,3 +229,17 @@ test("the plan, a result, a summary and what the chat has used are shown", async
   await see(".usage", "21.5k tokens 75% cached $0.25");
   await see(".compaction", "Summarized");
 });
+
+test("a double click answers one approval, not also the next", async () => {
+  const { chat, model, send, see, button, page, drawn, sent } = await start({ settings: { access: "read-only" } });
+  model.script({ calls: ["a.txt", "b.txt"].map((path) => ["write", { path, content: "x" }]) });
+  await send("Write both");
+  await button("Allow").click();
+  await see(".approval", "b.txt");
+  await button("Allow").hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await drawn();
+  expect(sent.filter(({ method }) => method === "approve")).toHaveLength(1);
+  expect(chat.state.approvals).toHaveLength(1);
+});

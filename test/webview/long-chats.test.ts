@@ -98,3 +98,20 @@ test("earlier pages arrive above what is being read, and are let go of back at t
   expect(await view.page.locator(".row").count()).toBeLessThan(125);
   await view.button("Show Earlier Messages").waitFor();
 });
+
+test("one long list levels off too, and keeps its numbers", async () => {
+  const view = await startLong(0);
+  const stream = await view.stream();
+  for (let number = 1; number <= 2_000; number++) stream.write(`${number}. item **${number}**\n`);
+  await view.see("ol[start='1951'] li:last-child", "item 2000");
+  await expect.poll(view.elements).toBeLessThan(800);
+});
+
+test("an event that cannot be shown costs only its own row", async () => {
+  const view = await startLong(2);
+  view.world.chat.record({ type: "submitted" });
+  view.world.chat.record({ type: "notice", level: "info", text: "Still here." });
+  await view.see(".notice", "This part of the chat cannot be shown");
+  await view.see(".notice", "Still here.");
+  expect(await view.texts(".prompt")).toEqual(["Prompt 1"]);
+});

@@ -65,11 +65,11 @@ export class GrowingLexer {
     if (definesLinks) {
       // A definition reaches back to the links before it.
       this.forget();
-      return [{ text, tokens: rest === text ? tokens : lex(text).tokens }];
+      return splitAtBlocks(text, rest === text ? tokens : lex(text).tokens).reduce(extended, []);
     }
     const blocks = splitAtBlocks(rest, tokens);
     const tail = blocks.pop() as Chunk;
-    for (const block of blocks) this.settled = extended(this.settled, block);
+    this.settled = blocks.reduce(extended, this.settled);
     this.settledText = text.slice(0, text.length - tail.text.length);
     return extended(this.settled, tail);
   }

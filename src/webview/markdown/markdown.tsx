@@ -11,6 +11,7 @@ import { type Chunk, GrowingLexer } from "./lexer.ts";
 
 /** Deeper than anyone nests on purpose. Below it the source is shown. */
 const MAX_DEPTH = 24;
+const ITEMS_PER_CHUNK = 50;
 const ENTITIES: Record<string, string> = {
   "&amp;": "&",
   "&lt;": "<",
@@ -76,6 +77,26 @@ function renderTable({ header, rows }: Tokens.Table, place: Place): VNode {
   );
 }
 
+function Items({ list, from, place }: { list: Tokens.List; from: number; place: Place }): VNode {
+  const items = list.items.slice(from, from + ITEMS_PER_CHUNK).map((item) => render(item, place));
+  return list.ordered ? <ol start={Number(list.start) + from}>{items}</ol> : <ul>{items}</ul>;
+}
+
+/** A list is one block however long it is, so a long one is put away offscreen in pieces. */
+function renderList(list: Tokens.List, place: Place): ComponentChild {
+  const { items } = list;
+  if (items.length <= ITEMS_PER_CHUNK) return <Items list={list} from={0} place={place} />;
+  return Array.from({ length: Math.ceil(items.length / ITEMS_PER_CHUNK) }, (_, index) => {
+    const [from, to] = [index * ITEMS_PER_CHUNK, (index + 1) * ITEMS_PER_CHUNK];
+    const source = items.slice(from, to).map(({ raw }) => raw);
+    return (
+      <Offscreen key={from} class="chunk items" text={source.join("")} growing={to >= items.length}>
+        <Items list={list} from={from} place={place} />
+      </Offscreen>
+    );
+  });
+}
+
 function render(token: MarkedToken, place: Place): ComponentChild {
   if (place.depth > MAX_DEPTH) return token.raw;
   switch (token.type) {
@@ -94,10 +115,8 @@ function render(token: MarkedToken, place: Place): ComponentChild {
     case "hr":
     case "br":
       return h(token.type, null);
-    case "list": {
-      const items = token.items.map((item) => render(item, place));
-      return token.ordered ? <ol start={Number(token.start)}>{items}</ol> : <ul>{items}</ul>;
-    }
+    case "list":
+      return renderList(token, place);
     case "list_item":
       return <li class={token.task ? "task" : undefined}>{renderAll(token.tokens, place)}</li>;
     case "checkbox":

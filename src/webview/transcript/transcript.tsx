@@ -1,6 +1,7 @@
 import { computed } from "@preact/signals";
 import type { VNode } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { messageOf } from "../../base/errors.ts";
 import { activity, events, following, hasEarlier, isSide, prependPage, progress, replyKey, streamed } from "../chat.ts";
 import { Button, Icon, IconButton } from "../controls.tsx";
 import { perform, sessionId } from "../host.ts";
@@ -33,8 +34,10 @@ function wordsOf(row: Row): string {
 
 function RowView({ row, latest }: { row: Row; latest: boolean }): VNode {
   const subject = row.kind === "call" ? (row.result ?? row.call) : row.event;
+  // One bad event in a stored chat must not blank the whole view.
+  const [error] = useErrorBoundary();
   // Rows are made anew for each event, and what they are made of is not.
-  return useMemo(
+  const view = useMemo(
     () => (
       <Offscreen class={row.inherited ? "row inherited" : "row"} text={wordsOf(row)} growing={!subject}>
         {row.kind === "call" && <ToolCallRow id={row.key} call={row.call} result={row.result} />}
@@ -44,6 +47,7 @@ function RowView({ row, latest }: { row: Row; latest: boolean }): VNode {
     ),
     [subject, row.inherited, latest],
   );
+  return error ? <div class="notice warning">This part of the chat cannot be shown: {messageOf(error)}</div> : view;
 }
 
 /** Returns a function that adds the page before, leaving what is on screen where it is. */
