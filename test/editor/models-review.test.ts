@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
@@ -65,6 +65,7 @@ beforeAll(async () => {
     files: {
       "hello.txt": "Hello from disk",
       "notes.txt": numbered(10),
+      ".vscode/notes.txt": numbered(10),
       "long.txt": numbered(30),
       "other.txt": "one\n",
       "legacy.txt": Buffer.from([0xcf, 0xf0, 0xe8, 0x0a]),
@@ -209,6 +210,21 @@ describe("edits", () => {
     expect(editor.read("notes.txt")).toBe(numbered(10).replace("line 1", "line 1 typed"));
   });
 
+  it("checks an edit afresh when the user types while it waits for approval", async () => {
+    await open(".vscode/notes.txt");
+    await editor.command("outrigger.chat.open");
+    const turn = act(edit(".vscode/notes.txt", "line 9", "line nine"));
+    const allow = (await editor.webview(".approval")).getByRole("button", { name: "Allow", exact: true });
+    await editor.page.locator(".view-line", { hasText: "line 2" }).click();
+    await editor.page.keyboard.type(" typed");
+    await expect.poll(shown).toContain("line 2 typed");
+    await allow.click();
+    await turn;
+    expect(editor.read(".vscode/notes.txt")).toBe(
+      numbered(10).replace("line 2", "line 2 typed").replace("line 9", "line nine"),
+    );
+  });
+
   it("writes in the encoding that the editor is set to", async () => {
     await editor.vscode((vscode) => vscode.workspace.getConfiguration("files").update("encoding", "windows1251", true));
     await act(edit("legacy.txt", "При", "Привет"));
@@ -296,6 +312,32 @@ describe("review", () => {
     await clickIn(pane("Changed Files"), "Keep All Changes");
     await pane("Changed Files").waitFor({ state: "detached" });
     expect([editor.read("other.txt"), editor.read("hello.txt")]).toEqual(["two\n", "Goodbye from disk"]);
+  });
+
+  it("leaves a file that the user changed in the same line out of a rewind, and compares the two", async () => {
+    await editor.command("outrigger.chat.new");
+    await act(edit("other.txt", "two", "the agent's"), edit("hello.txt", "Goodbye", "Hello"));
+    writeFileSync(join(editor.workspace, "other.txt"), "the user's\n");
+    const view = await editor.webview(".tool");
+    await view.getByText("Go on.").first().hover();
+    await view.getByRole("button", { name: "Rewind" }).click();
+    await editor.page.locator(".monaco-dialog-box").getByRole("button", { name: "Rewind" }).click();
+    await editor.page.locator(".notification-toast").getByRole("button", { name: "Compare" }).click();
+    await editor.page.locator(".monaco-diff-editor .original .view-line", { hasText: "two" }).waitFor();
+    await editor.screenshot("review-conflict");
+    expect([editor.read("other.txt"), editor.read("hello.txt")]).toEqual(["the user's\n", "Goodbye from disk"]);
+  });
+
+  it("reviews a side chat's changes from its own panel", async () => {
+    await editor.command("workbench.action.closeAllEditors");
+    await editor.configure("sideChat.access", "inherit");
+    editor.model.script({ calls: [edit("hello.txt", "disk", "the side")] }, "Changed it.");
+    await editor.command("outrigger.sideChat.ask", "Change it.");
+    await (await editor.webview(".tool")).getByRole("button", { name: "Review", exact: true }).click();
+    await expect.poll(() => file("hello.txt").innerText()).toContain("side chat");
+    await clickIn(pane("Changed Files"), "Revert All Changes");
+    await editor.page.locator(".monaco-dialog-box").getByRole("button", { name: "Revert All" }).click();
+    await expect.poll(() => editor.read("hello.txt")).toBe("Goodbye from disk");
   });
 });
 

@@ -171,5 +171,5 @@ it("sends only valid requests, whatever was cut, stopped, compacted or switched 
     }
     expect(strict.problems).toEqual([]);
   });
-  await fc.assert(property, { seed: 6, numRuns: Number(process.env.RUNS ?? 30) });
+  await fc.assert(property, { seed: 6, numRuns: 30 });
 });

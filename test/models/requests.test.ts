@@ -130,6 +130,19 @@ it.each(APIS)("waits for %s through 310 s of silence before the headers, and aga
 });
 
 describe("Ollama", () => {
+  it("is sent schemas with their references written out", async () => {
+    const { ask, requests } = await providerWith("ollama", fine("ollama"));
+    const $defs = {
+      node: { type: "object", properties: { size: { type: "integer", minimum: 1 }, next: { $ref: "#/$defs/node" } } },
+    };
+    const parameters = { $defs, properties: { tree: { $ref: "#/$defs/node" }, anything: true } };
+    await ask("p/m", { tools: [{ name: "t", description: "T.", parameters }] });
+    expect(requests[0].body.tools[0].function.parameters.properties).toEqual({
+      tree: { type: "object", properties: { size: { type: "integer", description: "(minimum: 1)" }, next: {} } },
+      anything: {},
+    });
+  });
+
   it("is sent the context that it is budgeted against, and no chat that it would cut", async () => {
     const model_info = { "general.architecture": "llama", "llama.context_length": 8192 };
     const { url, requests } = await startProvider(json(200, { model_info }), fine("ollama"));

@@ -59,7 +59,7 @@ export function viewHandlers(ui: ChatUi): EditorHandlers {
     pickModel: ({ id }) => run("outrigger.model.pick", { sessionId: id }),
     pickReasoning: ({ id }) => run("outrigger.model.pickReasoning", { sessionId: id }),
     settings: () => run("outrigger.settings"),
-    review: () => run("outrigger.review.show"),
+    review: ({ id }) => run("outrigger.review.show", id),
     newChat: () => run("outrigger.chat.new"),
     newTerminal: () => run("outrigger.terminal.open", { target: "shell" }),
     promote: ({ id }) => ui.promote(id),

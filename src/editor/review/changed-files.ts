@@ -1,4 +1,4 @@
-// The current chat's changes, kept up to date as the agent, the user and other programs change the files.
+// The changes of the chat under review, kept up to date as the agent, the user and other programs change the files.
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import type { ChangedFile } from "../../app/files.ts";
@@ -10,11 +10,15 @@ import { editorUri } from "./editor-uri.ts";
 /** Typing changes a file many times a second. */
 const REFRESH_DELAY_MS = 150;
 
+type Chat = NonNullable<ReturnType<App["current"]>>;
+
 export interface FileEntry {
   path: string;
   uri: vscode.Uri;
   sessionId: string;
   change?: ChangedFile;
+  /** It is not the current chat's. */
+  aside: boolean;
   /** Why the change cannot be shown. */
   error?: string;
 }
@@ -30,14 +34,37 @@ export class ChangedFiles implements vscode.Disposable {
   private following = new DisposableStore();
   private watcher: vscode.FileSystemWatcher | undefined;
   private timer: NodeJS.Timeout | undefined;
+  /** A side chat takes the current chat's place for as long as it has changes to review. */
+  private other: Chat | undefined;
 
   constructor(private readonly app: App) {}
 
   start(): void {
     this.store.add(this.app.onDidChangeCurrent(() => this.follow()));
+    this.store.add(this.app.chats.onDidEnd((id) => id === this.other?.id && this.follow()));
     this.store.add(vscode.workspace.onDidChangeTextDocument(({ document }) => this.touch(document.uri)));
     this.store.add(vscode.workspace.onDidCloseTextDocument(({ uri }) => this.touch(uri)));
     this.follow();
+  }
+
+  get chat(): Chat | undefined {
+    return this.other ?? this.app.current();
+  }
+
+  /** Shows this chat's changes, or the current chat's. */
+  follow(given?: Chat): void {
+    this.other = given === this.app.current() ? undefined : given;
+    this.following.dispose();
+    this.following = new DisposableStore();
+    const { chat } = this;
+    this.mark([]);
+    if (!chat) return;
+    this.following.add(
+      chat.onEvent((event) => {
+        if (event.type === "file-change" || event.type === "file-review") this.mark([event.path]);
+        else if (event.type === "rewind") this.mark([...this.entries.values()].map(({ path }) => path));
+      }),
+    );
   }
 
   all(): FileEntry[] {
@@ -62,20 +89,6 @@ export class ChangedFiles implements vscode.Disposable {
     for (const part of [this.store, this.following, this.changed]) part.dispose();
   }
 
-  private follow(): void {
-    this.following.dispose();
-    this.following = new DisposableStore();
-    const chat = this.app.current();
-    if (!chat) return;
-    this.following.add(
-      chat.onEvent((event) => {
-        if (event.type === "file-change" || event.type === "file-review") this.mark([event.path]);
-        else if (event.type === "rewind") this.mark([...this.entries.values()].map(({ path }) => path));
-      }),
-    );
-    this.mark([]);
-  }
-
   private touch(uri: vscode.Uri): void {
     const entry = uri.scheme === "file" ? this.at(uri) : undefined;
     if (entry) this.mark([entry.path]);
@@ -88,7 +101,8 @@ export class ChangedFiles implements vscode.Disposable {
 
   private async refresh(): Promise<void> {
     const { review } = this.app.files;
-    const chat = this.app.current();
+    if (this.other && review.paths(this.other).length === 0) this.follow();
+    const { chat, other } = this;
     const paths = new Set(chat ? review.paths(chat) : []);
     for (const [key, { path, sessionId }] of this.entries) {
       if (sessionId !== chat?.id || !paths.has(path)) this.entries.delete(key);
@@ -100,7 +114,7 @@ export class ChangedFiles implements vscode.Disposable {
         (change) => ({ change }),
         (error: unknown) => ({ error: messageOf(error) }),
       );
-      this.entries.set(uri.fsPath, { path, uri, sessionId: chat.id, ...outcome });
+      this.entries.set(uri.fsPath, { path, uri, sessionId: chat.id, aside: other !== undefined, ...outcome });
     }
     if (paths.size > 0 && !this.watcher) {
       const watcher = this.store.add(vscode.workspace.createFileSystemWatcher("**/*"));

@@ -46,7 +46,7 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
 
   async function chatOf(sessionId: unknown): Promise<Awaited<ReturnType<App["chats"]["open"]>>> {
     const id = validate(optionalText, sessionId, "Expected a chat's id");
-    const chat = id === undefined ? app.current() : await app.chats.open(id);
+    const chat = id === undefined ? changes.chat : await app.chats.open(id);
     if (!chat) throw new OutriggerError("not-found", "No chat is open.");
     return chat;
   }
@@ -162,7 +162,8 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
   return {
     trees: { [VIEW]: changesTree(changes) },
     commands: {
-      async "outrigger.review.show"() {
+      async "outrigger.review.show"(sessionId) {
+        changes.follow(typeof sessionId === "string" ? await chatOf(sessionId) : undefined);
         await changes.settle();
         if (changes.all().length === 0) return void notify("info", "This chat has no changes to review.");
         await setContext("hasChanges", true);
@@ -172,7 +173,9 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
       async "outrigger.review.openDiff"(...args) {
         const row = await rowOf(args);
         if (!row) return;
-        const change = await review.describe(await chatOf(row.sessionId), row.path);
+        const chat = await chatOf(row.sessionId);
+        changes.follow(chat);
+        const change = await review.describe(chat, row.path);
         if (!change) return void (await vscode.commands.executeCommand("vscode.open", editorUri(row.path)));
         const hunk = change.hunks.find(({ id }) => id === row.hunkId) ?? change.hunks[0];
         await diffs.open(row.path, row.sessionId, hunk?.newLine);

@@ -22,7 +22,7 @@ export function summary(hunks: readonly ReviewHunk[]): string {
   return `+${added} −${removed}`;
 }
 
-function fileItem({ path, uri, sessionId, change, error }: FileEntry): vscode.TreeItem {
+function fileItem({ path, uri, sessionId, aside, change, error }: FileEntry): vscode.TreeItem {
   const folder = dirname(vscode.workspace.asRelativePath(uri));
   const warning =
     error ?? (change?.conflict ? "Changed again since, in the same place. A revert takes that back too." : undefined);
@@ -30,6 +30,7 @@ function fileItem({ path, uri, sessionId, change, error }: FileEntry): vscode.Tr
     change && summary(change.hunks),
     change?.status !== "modified" && change?.status,
     folder !== "." && folder,
+    aside && "side chat",
   ];
   const { Collapsed, None } = vscode.TreeItemCollapsibleState;
   return {

@@ -5,6 +5,7 @@ import { type Adapter, type Attempt, bearer, byIdentity, type Endpoint, parseJso
 import { cutOff, failureOf, ProviderFailure } from "../failure.ts";
 import { withImagesAfterResults } from "../history.ts";
 import { forEachLine } from "../http.ts";
+import { plainTool } from "../plain-schema.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { functionTool, joinText } from "./chat-request.ts";
 
@@ -62,7 +63,8 @@ export function createAdapter({ model, baseUrl, key, send }: Endpoint): Adapter 
       // With these, newer versions report an overflow. For older ones there is the estimate below.
       truncate: false,
       shift: false,
-      tools: tools.map(functionTool),
+      // It drops references without a word, and fails on other keywords.
+      tools: tools.map(plainTool).map(functionTool),
       messages: system ? [{ role: "system", content: system }, ...messages] : messages,
     });
     const imageLength = messages.flatMap(({ images = [] }) => images).reduce((sum, data) => sum + data.length, 0);
