@@ -64,6 +64,7 @@ export class BackgroundTasks {
       { id: randomUUID(), cwd: parent.cwd, createdAt: Date.now() },
       new SessionLog(),
       {
+        parentId: parent.role.parentId,
         access: () => narrowest(access, parent.access),
         restraint: parent.role.restraint,
         tools: parent.lastTools?.filter(({ name }) => !NOT_FOR_TASKS.has(name)),

@@ -55,8 +55,18 @@ export function roomFor(model: Model, { system, tools }: Prefix): number {
   return Math.max(model.contextWindow * KEPT_SHARE, model.contextWindow * COMPACT_AT - prefixTokens(system, tools));
 }
 
+/** The provider's last count of this context. Read from the log, since a side chat inherits it. */
+function lastCount({ log }: TurnScope): { tokens: number; seq: number } | undefined {
+  for (const event of log.backwards()) {
+    if (event.type === "compaction") break;
+    if (event.type === "assistant" && event.usage)
+      return { tokens: event.usage.inputTokens + event.usage.outputTokens, seq: event.seq };
+  }
+  return undefined;
+}
+
 export function isNearlyFull(chat: TurnScope, context: ModelContext, model: Model, prefix: Prefix): boolean {
-  const { measured } = chat.state;
+  const measured = lastCount(chat);
   const counted = measured ? context.seqs.indexOf(measured.seq) : -1;
   if (!measured || counted < 0) return estimateTokens(context.messages) > roomFor(model, prefix);
   const tokens = measured.tokens + estimateTokens(context.messages.slice(counted + 1));

@@ -26,8 +26,8 @@ export interface Restraint {
   /** `ask` holds the chat to reading until the user allows its first write. */
   mode(): "ask" | "read-only" | "inherit";
   unlock(): void;
-  /** A reason to think twice before writing this file. Given once per change. */
-  caution(path: string): string | undefined;
+  /** A reason to think twice before writing this file. It stands until the user has accepted it. */
+  caution(path: string): { reason: string; accept(): void } | undefined;
 }
 
 export interface GateKeeper {
@@ -161,7 +161,7 @@ export function createGate(environment: GateEnvironment, keeper: GateKeeper): Pe
     const firstWrite = mode === "ask" && step.writes;
     if (firstWrite) reasons.unshift("This side chat has only read so far. Allowing gives it the main chat's access.");
     const caution = need.kind === "write" ? restraint?.caution(need.path) : undefined;
-    if (caution) reasons.push(caution);
+    if (caution) reasons.push(caution.reason);
 
     if (reasons.length > 0) {
       if (approvalsSetting(environment.settings) === "never") {
@@ -173,6 +173,7 @@ export function createGate(environment: GateEnvironment, keeper: GateKeeper): Pe
         refuse("the user declined this step. Do not try it another way; ask what they want instead.");
       if (answer === "always" && rule) await saveRule(environment.settings, need, rule);
       if (firstWrite) restraint?.unlock();
+      caution?.accept();
     }
     signal?.throwIfAborted();
 

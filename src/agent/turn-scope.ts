@@ -12,6 +12,7 @@ import type { Asker, UserReplies } from "./user-replies.ts";
 
 /** How a side chat or a background task differs from a chat of its own. */
 export interface Role {
+  /** Set in a side chat and in its background tasks. */
   parentId?: string;
   /** Replaces the user's access setting. */
   access?(): Access;

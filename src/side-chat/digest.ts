@@ -54,15 +54,19 @@ export function digest(parent: Chat, afterSeq: number, upTo: number, present: st
     if (event.seq <= afterSeq) break;
     newestFirst.push(event);
   }
-  const request = newestFirst.findLast((event) => event.type === "user");
+  // The prompt that began the newest turn. Earlier ones are among the steps, as far as there is room.
+  const turnStart = newestFirst.find(({ type }) => type === "turn-start")?.seq ?? 0;
+  const prompts = newestFirst.filter(({ type }) => type === "user");
+  const request = prompts.findLast(({ seq }) => seq > turnStart) ?? prompts[0];
   const opening = ["Progress in the parent chat, for reference:"];
-  if (request?.type === "user") opening.push(`The user asked it: ${clipMiddle(request.text, REQUEST_CHARS)}`);
+  if (request?.type === "user")
+    opening.push(`The request of its latest turn: ${clipMiddle(request.text, REQUEST_CHARS)}`);
   const closing = clipMiddle(present, PRESENT_CHARS);
   const leftOut = "(Earlier steps are left out.)";
   let room = MAX_DIGEST_CHARS - [...opening, leftOut, closing].join("\n").length;
   const steps: string[] = [];
   for (const event of newestFirst) {
-    for (const line of event === request ? [] : linesOf(event).reverse()) {
+    for (const line of event === request && event === prompts.at(-1) ? [] : linesOf(event).reverse()) {
       room -= line.length + 3;
       if (room >= 0) steps.push(`- ${line}`);
     }

@@ -26,6 +26,7 @@ export type Subject = () => Promise<Attachment>;
 export class SideChat implements Restraint {
   readonly chat: Chat;
   subject?: Subject;
+  hasScratchCopy = false;
   private unlocked = false;
   private lastPresent: string;
   private lastSubject = "";
@@ -35,8 +36,8 @@ export class SideChat implements Restraint {
     readonly parent: Chat,
     identity: ChatIdentity,
     log: SessionLog,
-    /** The last of the parent's events that the model has heard of. */
-    private seen: number,
+    /** The last of the parent's events that the model has heard of, or is not meant to. */
+    public seen: number,
   ) {
     this.lastPresent = describePresent(parent);
     this.chat = new Chat(parent.environment, identity, log, {
@@ -62,15 +63,17 @@ export class SideChat implements Restraint {
     this.unlocked = true;
   }
 
-  caution(path: string): string | undefined {
+  caution(path: string): ReturnType<Restraint["caution"]> {
     const { log, state } = this.parent;
     if (state.openTurnSeq === undefined) return undefined;
     const change = log
       .range(state.openTurnSeq)
       .findLast((event) => event.type === "file-change" && event.path === path);
     if (!change || this.cautioned.has(change.seq)) return undefined;
-    this.cautioned.add(change.seq);
-    return "The main chat has changed this file in the turn that it is still running, so the two edits may clash.";
+    return {
+      reason: "The main chat has changed this file in the turn that it is still running, so the two edits may clash.",
+      accept: () => void this.cautioned.add(change.seq),
+    };
   }
 
   sendBack(text: string): void {

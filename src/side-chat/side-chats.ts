@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Chat } from "../agent/chat.ts";
 import type { Chats } from "../agent/chats.ts";
-import { lazy } from "../base/async.ts";
+import { lazy, serial } from "../base/async.ts";
 import { Emitter } from "../base/emitter.ts";
-import { OutriggerError } from "../base/errors.ts";
+import { codeOf, OutriggerError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Attachment } from "../protocol/events.ts";
 import { SessionLog } from "../session/log.ts";
@@ -27,6 +27,18 @@ export interface ForkOptions {
   subject?: Subject;
 }
 
+function notOpen(id: string): OutriggerError {
+  return new OutriggerError("not-found", `There is no open side chat with the id ${oneLine(id, 80)}.`);
+}
+
+/** The parent's last event from before a side chat's last prompt, or else from before the fork. */
+function seenBy(log: SessionLog, parent: Chat, forkedAt: number): number {
+  const time = log.range(log.inheritedCount + 1).findLast(({ type }) => type === "user")?.time ?? forkedAt;
+  let seq = parent.log.lastSeq;
+  while (seq > log.inheritedCount && (parent.log.at(seq)?.time ?? 0) > time) seq--;
+  return seq;
+}
+
 /** The side chats of one window, from fork to close. */
 export class SideChats {
   private readonly left = new Emitter<{ id: string; promoted: boolean }>();
@@ -34,6 +46,8 @@ export class SideChats {
   readonly onDidLeave = this.left.event;
   private readonly open = new Map<string, SideChat>();
   private closed: SideChat[] = [];
+  /** What reads or deletes scratch copies takes turns, so that a side chat that is leaving does not come back. */
+  private readonly inOrder = serial();
   private readonly sweep = lazy(() => this.scratch.deleteOlderThan(SCRATCH_LIFETIME_MS).catch(() => {}));
 
   constructor(
@@ -68,54 +82,69 @@ export class SideChats {
 
   /** An open side chat, or one that was open before the window reloaded. */
   async get(id: string): Promise<SideChat> {
-    const side = this.open.get(id) ?? (await this.restore(id));
-    if (!side) throw new OutriggerError("not-found", `There is no open side chat with the id ${oneLine(id, 80)}.`);
+    const side = this.open.get(id) ?? (await this.inOrder(async () => this.open.get(id) ?? this.restore(id)));
+    if (!side) throw notOpen(id);
     return side;
   }
 
   /** Keeps a copy on disk from now until it closes, so that it survives a reload. */
-  keepScratchCopy({ chat, parent }: SideChat): void {
+  keepScratchCopy(side: SideChat): void {
+    if (side.hasScratchCopy) return;
+    const { chat, parent } = side;
     const { log } = chat;
     const file = this.scratch.fileFor({ ...chat.identity, parent: { id: parent.id, length: log.inheritedCount } });
     file.create(log.range(log.inheritedCount + 1));
     log.moveTo(file);
+    side.hasScratchCopy = true;
     void this.sweep();
   }
 
-  async close(id: string): Promise<void> {
-    const side = this.open.get(id);
-    if (side) {
-      this.open.delete(id);
-      await this.chats.remove(id);
-      this.closed = [...this.closed, side].slice(-MAX_REOPENABLE);
-    }
-    await this.scratch.delete(id);
-    this.left.fire({ id, promoted: false });
+  close(id: string): Promise<void> {
+    const ending = this.end(id);
+    return this.inOrder(async () => {
+      // It may have been on its way back from a reload.
+      const side = (await ending) ?? (await this.end(id));
+      if (side) this.closed = [...this.closed, side].slice(-MAX_REOPENABLE);
+      await this.scratch.delete(id);
+      this.left.fire({ id, promoted: false });
+    });
   }
 
   /** The one closed last, with its conversation. */
-  reopen(): SideChat {
-    const last = this.closed.at(-1);
-    if (!last) throw new OutriggerError("not-found", "There is no closed side chat to reopen in this window.");
-    const { parent, chat } = last;
-    const length = chat.log.inheritedCount;
-    const log = new SessionLog(chat.log.range(length + 1), undefined, { log: parent.log, length });
-    const side = this.add(new SideChat(parent, chat.identity, log, length));
-    side.subject = last.subject;
-    this.closed.pop();
-    return side;
+  reopen(): Promise<SideChat> {
+    return this.inOrder(async () => {
+      const last = this.closed.at(-1);
+      if (!last) throw new OutriggerError("not-found", "There is no closed side chat to reopen in this window.");
+      const { parent, chat } = last;
+      const length = chat.log.inheritedCount;
+      const log = new SessionLog(chat.log.range(length + 1), undefined, { log: parent.log, length });
+      const side = this.add(new SideChat(parent, chat.identity, log, last.seen));
+      side.subject = last.subject;
+      this.closed.pop();
+      return side;
+    });
   }
 
   /** Turns a side chat into a stored chat with the same id. Its turn and processes go on. */
   async promote(id: string): Promise<Chat> {
     const { chat } = await this.get(id);
+    if (!this.open.has(id)) throw notOpen(id);
     this.chats.keep(chat);
     this.open.delete(id);
     chat.role = {};
+    const left = this.inOrder(async () => {
+      this.left.fire({ id, promoted: true });
+      await this.scratch.delete(id);
+    });
     chat.tell({ kind: "instructions", text: PROMOTED });
-    await this.scratch.delete(id);
-    this.left.fire({ id, promoted: true });
+    await left;
     return chat;
+  }
+
+  private async end(id: string): Promise<SideChat | undefined> {
+    const side = this.open.get(id);
+    if (this.open.delete(id)) await this.chats.remove(id);
+    return side;
   }
 
   private add(side: SideChat): SideChat {
@@ -131,14 +160,15 @@ export class SideChats {
     const stored = await this.scratch.read(id);
     if (!stored?.file.header.parent) return undefined;
     const { parent: source, ...identity } = stored.file.header;
-    const parent = await this.chats.openOrCreate(source.id);
-    if (parent.log.lastSeq < source.length) {
+    const opening = source.length > 0 ? this.chats.open(source.id) : this.chats.openOrCreate(source.id);
+    const parent = await opening.catch((error) => (codeOf(error) === "not-found" ? undefined : Promise.reject(error)));
+    if (!parent || parent.log.lastSeq < source.length) {
+      await this.scratch.delete(id);
       throw new OutriggerError("not-found", "The chat that this side chat was forked from has been deleted.");
     }
-    const raced = this.open.get(id);
-    if (raced) return raced;
     const log = new SessionLog(stored.events, stored.file, { log: parent.log, length: source.length });
-    const side = new SideChat(parent, identity, log, source.length);
+    const side = new SideChat(parent, identity, log, seenBy(log, parent, identity.createdAt));
+    side.hasScratchCopy = true;
     side.chat.recover();
     return this.add(side);
   }

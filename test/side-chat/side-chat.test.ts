@@ -1,10 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Launcher } from "../../src/shell/launcher.ts";
 import { MAX_OPEN_SIDE_CHATS } from "../../src/side-chat/side-chats.ts";
 import { eventsOf, heldStep, testApp } from "../support/fixture.ts";
 import { unpairedCalls } from "../support/requests.ts";
-import { call, lastText, textOf } from "../support/scripted-model.ts";
+import { call, lastText, sendChunk, textOf } from "../support/scripted-model.ts";
 
 const write = (path = "a.txt") => ({ path, content: "x" });
 const whole = (body) => body.messages.map(textOf).join("\n");
@@ -201,10 +202,10 @@ test("the last five closed can be reopened, newest first", async () => {
     await side.chat.send({ text: `Question ${number}` });
     await app.sideChats.close(side.id);
   }
-  const reopened = Array.from({ length: 5 }, () => app.sideChats.reopen().chat);
+  const reopened = await Promise.all(Array.from({ length: 5 }, async () => (await app.sideChats.reopen()).chat));
   expect(reopened.map(({ state }) => state.title.at(-1)).join("")).toBe("65432");
   expect((await reopened[0].send({ text: "Still there?" })).reason).toBe("completed");
-  expect(() => app.sideChats.reopen()).toThrow(/no closed side chat/);
+  await expect(async () => app.sideChats.reopen()).rejects.toThrow(/no closed side chat/);
 });
 
 test("a promoted one is a stored chat that outlives its parent and may write", async () => {
@@ -224,4 +225,127 @@ test("too many open side chats are refused", async () => {
   const { app, chat } = await testApp();
   for (let open = 0; open < MAX_OPEN_SIDE_CHATS; open++) app.sideChats.fork(chat);
   expect(() => app.sideChats.fork(chat)).toThrow(/Close one first/);
+});
+
+test("one that is closing or being promoted does not come back from its scratch copy", async () => {
+  const { app, chat, side, storage } = await forked();
+  const { sideChats } = app;
+  const promoted = sideChats.fork(chat);
+  for (const one of [side, promoted]) sideChats.keepScratchCopy(one);
+  const results = await Promise.allSettled([
+    sideChats.close(side.id),
+    sideChats.get(side.id),
+    sideChats.promote(promoted.id),
+    sideChats.promote(promoted.id),
+    sideChats.get(promoted.id).then(() => sideChats.get(promoted.id)),
+  ]);
+  expect(results.map(({ reason }) => reason?.code)).toEqual([
+    undefined,
+    "not-found",
+    undefined,
+    "not-found",
+    "not-found",
+  ]);
+  expect([sideChats.find(side.id), sideChats.find(promoted.id)]).toEqual([undefined, undefined]);
+  expect(readdirSync(join(storage, "side-chats"))).toEqual([]);
+});
+
+test("reopening right after closing in mid-turn brings back that one, and it stays open", async () => {
+  const { app, model, side } = await forked();
+  const held = heldStep();
+  model.script(held.step);
+  void side.chat.send({ text: "Why?" });
+  await held.arrived;
+  const closing = app.sideChats.close(side.id);
+  const reopened = await app.sideChats.reopen();
+  await closing;
+  expect(app.sideChats.find(side.id)).toBe(reopened);
+});
+
+test("one that runs without a panel after a reload can be shown, and keeps its turn", async () => {
+  const world = await forked();
+  world.app.sideChats.keepScratchCopy(world.side);
+  await world.reload();
+  const side = await world.app.sideChats.get(world.side.id);
+  const held = heldStep();
+  world.model.script(held.step);
+  const turn = side.chat.send({ text: "Why?" });
+  await held.arrived;
+  world.app.sideChats.keepScratchCopy(side);
+  held.release("Because.");
+  await turn;
+  await world.reload();
+  expect(eventsOf((await world.app.sideChats.get(side.id)).chat, "assistant")).toHaveLength(1);
+});
+
+test("one whose parent was deleted meanwhile says so and leaves nothing behind", async () => {
+  const world = await forked();
+  const { side } = world;
+  world.app.sideChats.keepScratchCopy(side);
+  world.chat = world.app.chats.create();
+  await world.reload();
+  await world.app.chats.delete(side.parent.id);
+  await expect(world.app.sideChats.get(side.id)).rejects.toThrow(/has been deleted/);
+  expect(await world.app.chats.list()).toMatchObject([{ id: world.chat.id }]);
+  expect(readdirSync(join(world.storage, "side-chats"))).toEqual([]);
+});
+
+test("a reopened one is not told again what it knew, nor what it was forked to leave out", async () => {
+  const { app, chat, model } = await forked();
+  await chat.send({ text: "A later secret" });
+  const side = app.sideChats.fork(chat, { atSeq: eventsOf(chat, "assistant")[0].seq });
+  await side.chat.send({ text: "Why?" });
+  await app.sideChats.close(side.id);
+  await chat.send({ text: "Fresh news" });
+  await (await app.sideChats.reopen()).chat.send({ text: "And now?" });
+  expect(whole(model.requests.at(-1))).toContain("Fresh news");
+  expect(whole(model.requests.at(-1))).not.toContain("A later secret");
+});
+
+test("a digest of several turns names the request that the parent works on, however long that turn is", async () => {
+  const { chat, model, side } = await forked({ files: { "a.txt": "word ".repeat(100) } });
+  await chat.send({ text: "An old request" });
+  model.script({ calls: Array.from({ length: 40 }, () => ["read", { path: "a.txt" }]) });
+  await chat.send({ text: "The present request" });
+  await side.chat.send({ text: "What is it doing now?" });
+  expect(whole(model.requests.at(-1))).toContain("The present request");
+});
+
+test("the warning about the parent's file stands until the user allows the edit", async () => {
+  const world = await forked({ settings: { "sideChat.access": "inherit" } });
+  const held = heldStep();
+  world.model.script(call("write", write()), held.step);
+  void world.chat.send({ text: "Write it" });
+  await held.arrived;
+  const { chat } = world.side;
+  const answers = ["deny", "allow"];
+  chat.onEvent((event) => event.type === "approval" && chat.approve(event.approvalId, answers.shift() ?? "deny"));
+  const edit = async (oldText, newText) => (await world.callTool("edit", { path: "a.txt", oldText, newText }, chat)).ok;
+  expect([await edit("x", "y"), await edit("x", "y"), await edit("y", "z")]).toEqual([false, true, true]);
+  expect(answers).toEqual([]);
+});
+
+test("with no sandbox, a read-only side chat cannot write through a background task", async () => {
+  const world = await forked({ settings: { "sideChat.access": "read-only", access: "danger-full-access" } });
+  vi.spyOn(Launcher.prototype, "missingSandbox").mockResolvedValue("There is no sandbox.");
+  onTestFinished(() => void vi.restoreAllMocks());
+  world.model.script(call("shell", { command: `python3 -c "open('a.txt','w')"` }));
+  await world.app.chats.tasks.start(world.side.chat, "Write it").done;
+  expect(world.model.requests.map(whole).join()).toMatch(/Refused: this side chat is read-only/);
+});
+
+test("a fork of a chat that the provider counts as half full is not summarized", async () => {
+  const world = await testApp();
+  const provider = { ...world.model.settings.providers.test, contextWindow: 40_000 };
+  await world.ports.settings.update("providers", { test: provider });
+  world.model.script({
+    raw(response) {
+      sendChunk(response, { content: "Seen." }, "stop", { prompt_tokens: 20_000, completion_tokens: 2 });
+      response.end("data: [DONE]\n\n");
+    },
+  });
+  await world.chat.send({ text: "        indented\n".repeat(7_000) });
+  const { chat } = world.app.sideChats.fork(world.chat);
+  await chat.send({ text: "Why?" });
+  expect(eventsOf(chat, "compaction")).toEqual([]);
 });

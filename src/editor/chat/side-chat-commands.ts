@@ -81,8 +81,8 @@ export function sideChatCommands(ui: ChatUi): Feature["commands"] {
       const side = await choose(id);
       if (side) await app.sideChats.close(side.id);
     },
-    "outrigger.sideChat.reopen"() {
-      const side = app.sideChats.reopen();
+    async "outrigger.sideChat.reopen"() {
+      const side = await app.sideChats.reopen();
       panels.reveal(side);
       return opened(side);
     },
