@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { type Deferred, deferred } from "../base/async.ts";
 import { Emitter, type Event } from "../base/emitter.ts";
 import { OutriggerError } from "../base/errors.ts";
@@ -25,6 +26,8 @@ export const MAX_PROMPT_CHARS = 4_000_000;
 export const MAX_QUEUED = 200;
 /** A server that crashes each time that the agent restarts it must not spend tokens all night. */
 const MAX_WAKES_IN_A_ROW = 20;
+/** Each of the calls that run at once listens for Stop a few times. Past this, Node warns of a leak. */
+const MAX_STOP_LISTENERS = 100;
 
 function checkPrompt({ text, images }: Prompt): void {
   if (text.trim() === "" && !images?.length)
@@ -35,6 +38,14 @@ function checkPrompt({ text, images }: Prompt): void {
       `The prompt is over ${MAX_PROMPT_CHARS} characters. Save it as a file and mention that.`,
     );
   }
+}
+
+interface Work {
+  controller: AbortController;
+  done: Promise<unknown>;
+  options: TurnOptions;
+  /** The last event before Stop. A prompt that is sent after it is meant to run. */
+  stoppedAt?: number;
 }
 
 /** One conversation: decides when a turn runs, and keeps what arrives meanwhile. */
@@ -54,12 +65,12 @@ export class Chat implements Conversation, TurnScope {
   unsaved?: Failure;
 
   private readonly readState: () => Readonly<ChatState>;
-  private work?: { controller: AbortController; done: Promise<unknown>; options: TurnOptions };
+  private work?: Work;
   /** The senders of queued prompts, by the event that queued them. */
   private readonly senders = new Map<number, { result: Deferred<TurnResult>; options: TurnOptions }>();
   private wakeFor = new Set<number>();
   private wakes = 0;
-  /** A turn that a note starts has the limits of the turn that it follows from. */
+  /** A turn that a note starts has the options of the turn that it follows from. The log keeps its limit. */
   private lastOptions: TurnOptions = {};
   private ended = false;
 
@@ -126,6 +137,23 @@ export class Chat implements Conversation, TurnScope {
     return result.promise;
   }
 
+  /** Like `submit`, for a sender that lets go of the text: resolves only once the prompt is in the log. */
+  async deliver(prompt: Prompt): Promise<{ turn: Promise<TurnResult> }> {
+    const logged = deferred();
+    const subscription = this.onEvent((event) => {
+      const stored = event.type === "queued" ? event.prompt : event.type === "user" ? event : undefined;
+      if (stored?.text === prompt.text) logged.resolve();
+    });
+    try {
+      const turn = this.submit(prompt);
+      const error = await Promise.race([logged.promise, turn.then((result) => result.error)]);
+      if (error) throw new OutriggerError(error.code, error.message);
+      return { turn };
+    } finally {
+      subscription.dispose();
+    }
+  }
+
   /** Goes on after a failed or stopped turn, with no new prompt. */
   resume(): Promise<TurnResult> {
     this.requireIdle();
@@ -148,8 +176,11 @@ export class Chat implements Conversation, TurnScope {
 
   async stop(): Promise<void> {
     this.stopping.fire();
-    this.work?.controller.abort(new OutriggerError("stopped", "Stopped."));
-    await this.work?.done;
+    const { work } = this;
+    if (!work) return;
+    work.stoppedAt = this.log.lastSeq;
+    work.controller.abort(new OutriggerError("stopped", "Stopped."));
+    await work.done;
   }
 
   /** Stops, and takes no more prompts. */
@@ -215,14 +246,16 @@ export class Chat implements Conversation, TurnScope {
     if (this.ended) throw new OutriggerError("not-found", "This chat is closed.");
     const release = this.log.hold();
     const controller = new AbortController();
+    setMaxListeners(MAX_STOP_LISTENERS, controller.signal);
     const done = deferred();
-    this.work = { controller, done: done.promise, options };
+    const work: Work = { controller, done: done.promise, options };
+    this.work = work;
     this.unsaved = undefined;
     this.changed.fire();
     return job(controller.signal).finally(() => {
       this.work = undefined;
-      if (controller.signal.aborted) this.dropWaiting();
-      else this.next();
+      if (work.stoppedAt !== undefined) this.dropWaiting(this.notRun(), work.stoppedAt);
+      this.next();
       release();
       this.changed.fire();
       done.resolve();
@@ -235,7 +268,7 @@ export class Chat implements Conversation, TurnScope {
       if (this.state.openTurnSeq !== undefined) this.recover();
       this.lastOptions = options;
       return this.occupy(options, async (signal) => {
-        const result = await runTurn(this, { signal, prompt, system: options.system });
+        const result = await runTurn(this, { signal, prompt, system: options.system, access: options.access });
         if (result.error?.code === "store-failed" || this.state.openTurnSeq !== undefined) this.unsaved = result.error;
         for (const [seq, sender] of this.senders) {
           const waits = this.state.queue.some((queued) => queued.seq === seq);
@@ -251,12 +284,16 @@ export class Chat implements Conversation, TurnScope {
     }
   }
 
-  private dropWaiting(result = this.notRun()): void {
+  private dropWaiting(result: TurnResult, upToSeq = this.log.lastSeq): void {
     this.wakeFor.clear();
-    for (const sender of this.senders.values()) sender.result.resolve(result);
-    this.senders.clear();
+    for (const [seq, sender] of this.senders) {
+      if (seq > upToSeq) continue;
+      sender.result.resolve(result);
+      this.senders.delete(seq);
+    }
     try {
-      for (const event of returnPrompts(this.state)) this.log.append(event);
+      const dropped = this.state.queue.filter(({ seq }) => seq <= upToSeq);
+      for (const event of returnPrompts(dropped)) this.log.append(event);
     } catch (error) {
       this.unsaved = failureOf(error);
     }
@@ -265,7 +302,7 @@ export class Chat implements Conversation, TurnScope {
   /** Starts the turn that waiting input calls for, if any. Prompts are answered one at a time, in order. */
   private next(): void {
     const { queue } = this.state;
-    const waiting = queue.find(({ prompt }) => prompt);
+    const waiting = queue.find(({ seq }) => this.senders.has(seq));
     const woken = queue.some(({ seq }) => this.wakeFor.has(seq));
     this.wakeFor = new Set();
     try {
@@ -275,7 +312,7 @@ export class Chat implements Conversation, TurnScope {
           this.senders.get(waiting.seq)?.options ?? {},
         );
       } else if (woken && ++this.wakes <= MAX_WAKES_IN_A_ROW) {
-        void this.startTurn(undefined, this.lastOptions);
+        void this.startTurn(undefined, { ...this.lastOptions, access: this.state.turnAccess });
       } else if (woken) {
         const text = `The agent was woken ${MAX_WAKES_IN_A_ROW} times in a row. It hears the rest with your next message.`;
         this.log.append({ type: "notice", level: "warning", text });

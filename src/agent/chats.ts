@@ -1,25 +1,29 @@
 import { randomUUID } from "node:crypto";
 import { serial } from "../base/async.ts";
+import type { Disposable } from "../base/disposable.ts";
 import { Emitter } from "../base/emitter.ts";
 import { codeOf, OutriggerError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { SessionLog } from "../session/log.ts";
 import type { LogFile } from "../session/log-file.ts";
 import { MAX_TITLE_CHARS } from "../session/state.ts";
-import type { ChatStore, ChatSummary } from "../session/store.ts";
+import { type ChatStore, type ChatSummary, runningElsewhere } from "../session/store.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
 import { Chat } from "./chat.ts";
 import type { Conversations } from "./conversation.ts";
 import type { AgentEnvironment } from "./environment.ts";
+import { Loaded } from "./loaded.ts";
 
-/** How often a chat that runs in another window is read again. */
+/** How often a chat that is watched, or runs in another window, is read again. */
 const FOLLOW_MS = 500;
 
 interface Entry {
   chat: Chat;
   /** Absent for a side chat. */
   file?: LogFile;
-  /** Set while another window runs the chat. */
+  /** Another window runs the chat. */
+  elsewhere: boolean;
+  watchers: number;
   following?: NodeJS.Timeout;
 }
 
@@ -33,7 +37,9 @@ export class Chats implements Conversations {
   /** A chat began or ceased to run in another window. */
   readonly onDidChangeWindow = this.moved.event;
   readonly tasks = new BackgroundTasks((id) => this.ended.fire(id));
-  private readonly entries = new Map<string, Entry>();
+  private readonly entries = new Loaded<Entry>(({ chat, file }) => !!file && chat.log.lastSeq > 0 && !chat.running);
+  /** A read that began before a chat was deleted must not bring it back. */
+  private readonly deleted = new Set<string>();
   private readonly inOrder = serial();
 
   constructor(
@@ -51,6 +57,7 @@ export class Chats implements Conversations {
     cwd?: string;
     title?: string;
   } = {}): Chat {
+    this.deleted.delete(id);
     const file = this.store.fileFor({ id, cwd, createdAt: Date.now() });
     const chat = new Chat(this.environment, file.header, new SessionLog([], file));
     this.add(chat, file);
@@ -70,11 +77,12 @@ export class Chats implements Conversations {
 
   async open(id: string): Promise<Chat> {
     const stored = this.find(id) ? undefined : await this.store.read(id);
-    if (stored && !this.find(id)) {
+    if (stored && !this.find(id) && !this.deleted.has(id)) {
       this.add(new Chat(this.environment, stored.file.header, new SessionLog(stored.events, stored.file)), stored.file);
     }
     const entry = this.entries.get(id);
     if (entry) this.catchUp(entry);
+    this.entries.touch(id);
     return this.require(id);
   }
 
@@ -89,14 +97,37 @@ export class Chats implements Conversations {
   }
 
   runsElsewhere(id: string): boolean {
-    return this.entries.get(id)?.following !== undefined;
+    return this.entries.get(id)?.elsewhere ?? this.store.isBusy(id);
+  }
+
+  /** Until it is disposed, what another window does in the chat is read as it happens. */
+  watch(id: string): Disposable {
+    const count = (change: number): void => {
+      const entry = this.entries.get(id);
+      if (!entry) return;
+      entry.watchers += change;
+      this.followIfWanted(entry);
+    };
+    count(1);
+    return { dispose: () => count(-1) };
+  }
+
+  /** Rejects when the turn is another window's, which alone can stop it. */
+  async stop(chat: Chat): Promise<void> {
+    this.requireHere(chat.id);
+    await chat.stop();
   }
 
   /** Stored chats and new ones, newest first. Side chats are not among them. */
   async list(): Promise<ChatSummary[]> {
-    const open = [...this.entries.values()].filter(({ file }) => file).map(({ chat }) => summaryOf(chat));
-    const stored = (await this.store.list()).filter(({ id }) => !this.entries.has(id));
-    return [...open, ...stored].sort((a, b) => b.updatedAt - a.updatedAt);
+    const open = this.entries.values().filter(({ file }) => file);
+    for (const entry of open) this.catchUp(entry);
+    const fresh = open.filter(({ chat }) => chat.log.lastSeq === 0);
+    const summaries = new Map((await this.store.list()).map((summary) => [summary.id, summary]));
+    // One that has events and no file was deleted by another window.
+    for (const { chat } of [...fresh, ...open.filter(({ chat }) => summaries.has(chat.id))])
+      summaries.set(chat.id, summaryOf(chat));
+    return [...summaries.values()].sort((a, b) => b.updatedAt - a.updatedAt);
   }
 
   search(query: string, signal?: AbortSignal): ReturnType<ChatStore["search"]> {
@@ -108,14 +139,26 @@ export class Chats implements Conversations {
   }
 
   async delete(id: string): Promise<void> {
-    if (!this.runsElsewhere(id)) await this.remove(id);
-    await this.inOrder(() => this.store.delete(id));
+    this.requireHere(id);
+    this.deleted.add(id);
+    try {
+      await this.remove(id);
+      await this.inOrder(() => this.store.delete(id));
+    } catch (error) {
+      this.deleted.delete(id);
+      throw error;
+    }
   }
 
   /** Makes a chat known to this window. Without a file it is never listed or stored. */
   add(chat: Chat, file?: LogFile): void {
-    this.entries.set(chat.id, { chat });
-    if (file) this.keepSummary(chat, file);
+    const entry: Entry = { chat, file, elsewhere: false, watchers: 0 };
+    this.entries.set(chat.id, entry);
+    // Through these listeners the entry lives as long as its chat.
+    chat.onChange(() => this.entries.touch(entry.chat.id));
+    chat.onEvent(({ type }) => {
+      if (entry.file && (type === "user" || type === "title" || type === "turn-end")) this.summarize(chat);
+    });
     this.added.fire(chat);
   }
 
@@ -124,7 +167,8 @@ export class Chats implements Conversations {
     const file = this.store.fileFor(chat.identity);
     file.create(chat.log.range(1));
     chat.log.moveTo(file);
-    this.keepSummary(chat, file);
+    const entry = this.entries.get(chat.id);
+    if (entry) entry.file = file;
     this.summarize(chat);
   }
 
@@ -143,26 +187,25 @@ export class Chats implements Conversations {
 
   /** Stops every turn. Processes live on, since the window may be reloading. */
   async dispose(): Promise<void> {
-    const entries = [...this.entries.values()];
+    const entries = this.entries.values();
     for (const { following } of entries) clearInterval(following);
     await Promise.all(entries.map(({ chat }) => chat.end()));
     await this.inOrder(async () => {});
   }
 
-  private keepSummary(chat: Chat, file: LogFile): void {
-    this.entries.set(chat.id, { chat, file });
-    chat.onEvent(({ type }) => {
-      if (type === "user" || type === "title" || type === "turn-end") this.summarize(chat);
-    });
+  private requireHere(id: string): void {
+    const entry = this.entries.get(id);
+    if (entry) this.catchUp(entry);
+    if (this.runsElsewhere(id)) throw runningElsewhere();
   }
 
   private summarize(chat: Chat): void {
     void this.inOrder(async () => {
-      if (this.entries.has(chat.id)) await this.store.summarize(summaryOf(chat));
+      if (this.entries.get(chat.id)) await this.store.summarize(summaryOf(chat));
     });
   }
 
-  /** Reads what another window wrote, follows it while it runs, and closes what it left open if it died. */
+  /** Reads what another window wrote, and closes what it left open if it died. */
   private catchUp(entry: Entry): void {
     const { chat, file } = entry;
     if (!file || chat.running || this.tasks.of(chat.id).some(({ child }) => child)) return;
@@ -174,10 +217,16 @@ export class Chats implements Conversations {
     } catch {
       // What was read stays readable. The next prompt meets the same failure and reports it.
     }
-    if (elsewhere === (entry.following !== undefined)) return;
-    clearInterval(entry.following);
-    entry.following = elsewhere ? setInterval(() => this.catchUp(entry), FOLLOW_MS).unref() : undefined;
+    if (elsewhere === entry.elsewhere) return;
+    entry.elsewhere = elsewhere;
+    this.followIfWanted(entry);
     this.moved.fire(chat);
+  }
+
+  private followIfWanted(entry: Entry): void {
+    clearInterval(entry.following);
+    const wanted = entry.elsewhere || entry.watchers > 0;
+    entry.following = wanted ? setInterval(() => this.catchUp(entry), FOLLOW_MS).unref() : undefined;
   }
 }
 

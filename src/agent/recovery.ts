@@ -8,7 +8,7 @@ export const INTERRUPTED: Failure = {
 };
 
 /** Hands waiting prompts back to the user: after Stop or a failure they should not run by themselves. */
-export function returnPrompts({ queue }: ChatState): EventBody[] {
+export function returnPrompts(queue: ChatState["queue"]): EventBody[] {
   return queue.flatMap(({ seq, prompt }) =>
     prompt ? [{ type: "unqueued", queuedSeq: seq, unsent: prompt.text }] : [],
   );
@@ -23,5 +23,5 @@ export function looseEnds(state: ChatState): EventBody[] {
     ends.push({ type: "tool-result", callId: id, name, ok: false, text: INTERRUPTED_RESULT });
   }
   if (state.openTurnSeq !== undefined) ends.push({ type: "turn-end", reason: "failed", error: INTERRUPTED });
-  return [...ends, ...returnPrompts(state)];
+  return [...ends, ...returnPrompts(state.queue)];
 }

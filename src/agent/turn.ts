@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { abortable } from "../base/async.ts";
 import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
+import type { Access } from "../protocol/access.ts";
 import type { EventOf, Failure, Prompt, ToolResult, TurnResult } from "../protocol/events.ts";
 import type { ToolCall } from "../protocol/messages.ts";
 import { setting } from "../protocol/settings.ts";
@@ -8,6 +9,7 @@ import { callsOf, remembered, textOf } from "../session/context.ts";
 import { addUsage } from "../session/state.ts";
 import { modelStep } from "./model-step.ts";
 import { preparePrefix } from "./prefix.ts";
+import type { Tool } from "./tool.ts";
 import { runCalls } from "./tool-calls.ts";
 import type { TurnScope } from "./turn-scope.ts";
 
@@ -23,6 +25,7 @@ export interface TurnInput {
   /** Absent when the turn retries a failed one or answers a note. */
   prompt?: Prompt & { queuedSeq?: number };
   system?: string;
+  access?: Access;
 }
 
 export function failureOf(error: unknown): Failure {
@@ -51,11 +54,15 @@ async function tellRunning({ environment, identity, log }: TurnScope, signal: Ab
   if (last?.type !== "note" || last.text !== text) log.append({ type: "note", kind: "context", text });
 }
 
-/** Returns a check that throws when one call keeps failing with no success in between. */
-function loopDetector(): (call: ToolCall, result: ToolResult) => void {
+/** Returns a check that throws when one call keeps failing with nothing changed in between. */
+function loopDetector(tools: readonly Tool[]): (call: ToolCall, result: ToolResult) => void {
   const failures = new Map<string, number>();
   return (call, result) => {
-    if (result.ok) return failures.clear();
+    if (result.ok) {
+      const onlyRead = tools.some(({ name, parallel }) => name === call.name && parallel);
+      if (!onlyRead) failures.clear();
+      return;
+    }
     const key = `${call.name} ${call.arguments}`;
     const count = (failures.get(key) ?? 0) + 1;
     failures.set(key, count);
@@ -91,7 +98,7 @@ async function runSteps(chat: TurnScope, { signal, prompt, system }: TurnInput, 
   if (prompt) await message("user", "after", input);
 
   const maxSteps = maxStepsSetting(environment.settings);
-  const watch = loopDetector();
+  const watch = loopDetector(prefix.tools);
   let cutOffCalls = 0;
   for (let step = 1; step <= maxSteps; step++) {
     signal.throwIfAborted();
@@ -147,7 +154,7 @@ async function runSteps(chat: TurnScope, { signal, prompt, system }: TurnInput, 
 export async function runTurn(chat: TurnScope, input: TurnInput): Promise<TurnResult> {
   const result: TurnResult = { reason: "completed", reply: "", turn: chat.state.turn + 1, steps: 0, model: "" };
   try {
-    chat.log.append({ type: "turn-start", turn: result.turn });
+    chat.log.append({ type: "turn-start", turn: result.turn, ...(input.access && { access: input.access }) });
     try {
       await runSteps(chat, input, result);
     } catch (error) {

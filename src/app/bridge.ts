@@ -32,15 +32,16 @@ function backendOf(app: ChatParts): BridgeBackend {
     async sessions() {
       return (await chats.list()).map(({ id, title }) => {
         const chat = chats.find(id);
-        return { sessionId: id, title, status: chat ? activityOf(app, chat) : "idle" };
+        if (chat) return { sessionId: id, title, status: activityOf(app, chat) };
+        return { sessionId: id, title, status: chats.runsElsewhere(id) ? "elsewhere" : "idle" };
       });
     },
     async session(id) {
       const chat = await openAnyChat(app, id);
       return {
         feed: feedOf(app, chat),
-        prompt: (text) => void chat.submit({ text }),
-        cancel: () => chat.stop(),
+        prompt: async (text) => void (await chat.deliver({ text })),
+        cancel: () => chats.stop(chat),
         approve: (approvalId, answer) => chat.approve(approvalId, answer),
         answer: (questionId, answer) => chat.answer(questionId, answer),
       };

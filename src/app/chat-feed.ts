@@ -148,6 +148,8 @@ export function feedOf(app: ChatParts, chat: Chat): FeedSource {
     },
     onChange(listener) {
       const subscriptions = new DisposableStore();
+      // Another window's changes are seen only by looking.
+      subscriptions.add(app.chats.watch(chat.id));
       for (const event of changes) subscriptions.add(event(listener));
       return subscriptions;
     },

@@ -61,7 +61,7 @@ export class ViewConnection implements Disposable {
         if (text) drafts.set(id, text);
         for (const oldest of drafts.keys()) if (drafts.size > MAX_DRAFTS) drafts.delete(oldest);
       },
-      stop: (_, chat) => chat.stop(),
+      stop: (_, chat) => app.chats.stop(chat),
       resume: (_, chat) => void chat.resume(),
       unqueue: ({ seq }, chat) => chat.unqueue(seq),
       approve: ({ id, answer }, chat) => chat.approve(id, answer),

@@ -9,8 +9,8 @@ import { streamEvents } from "./sse.ts";
 
 export interface BridgeSession {
   feed: FeedSource;
-  /** Throws when the prompt is not taken. The turn itself is followed on the feed. */
-  prompt(text: string): void;
+  /** Rejects when the prompt is not taken. The turn itself is followed on the feed. */
+  prompt(text: string): Promise<void>;
   cancel(): Promise<void>;
   approve(id: string, answer: ApprovalAnswer): boolean;
   answer(id: string, answer: string | null): boolean;
@@ -83,13 +83,14 @@ export const ROUTES: readonly Route[] = [
     failure: "prompt-failed",
     async handle({ backend, params, body }) {
       const { text } = body(z.object({ text: z.string() }));
-      (await backend.session(params[0])).prompt(text);
+      await (await backend.session(params[0])).prompt(text);
       return {};
     },
   },
   {
     method: "POST",
     path: "/v1/sessions/:id/cancel",
+    failure: "cancel-failed",
     handle: async ({ backend, params }) => (await backend.session(params[0])).cancel().then(() => ({})),
   },
   {

@@ -1,4 +1,4 @@
-import type { ApprovalAnswer, ApprovalRequest } from "./access.ts";
+import type { Access, ApprovalAnswer, ApprovalRequest } from "./access.ts";
 import type { Image, Reasoning, ReplyPart, Usage } from "./messages.ts";
 
 export interface Prompt {
@@ -56,7 +56,8 @@ export type EventBody =
   | { type: "unqueued"; queuedSeq: number; unsent?: string }
   | ({ type: "user"; queuedSeq?: number } & Prompt)
   | ({ type: "note"; queuedSeq?: number } & Note)
-  | { type: "turn-start"; turn: number }
+  /** `access` is a limit on top of the user's setting, such as a plugin's. */
+  | { type: "turn-start"; turn: number; access?: Access }
   | { type: "turn-end"; reason: TurnEnd; error?: Failure }
   | { type: "assistant"; model: string; parts: ReplyPart[]; usage?: Usage; incomplete?: boolean }
   | ({ type: "tool-result"; callId: string; name: string } & ToolResult)

@@ -1,4 +1,5 @@
 import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { uptime } from "node:os";
 import { codeOf } from "../base/errors.ts";
 
 const HEARTBEAT_MS = 10_000;
@@ -16,13 +17,29 @@ function isAlive(pid: number): boolean {
   }
 }
 
+/** Old locks of living processes, and when this process first saw each as it is. */
+const doubted = new Map<string, { touched: number; since: number }>();
+
+/** After the machine has slept every lock is old, so its holder gets the time to touch it again. */
+function isAbandoned(path: string, touched: number): boolean {
+  const age = Date.now() - touched;
+  if (age < STALE_MS) {
+    doubted.delete(path);
+    return false;
+  }
+  if (age > uptime() * 1_000) return true;
+  const known = doubted.get(path);
+  if (known?.touched === touched) return performance.now() - known.since > 2 * HEARTBEAT_MS;
+  doubted.set(path, { touched, since: performance.now() });
+  return false;
+}
+
 export function isLocked(path: string): boolean {
   try {
     const info = statSync(path, { throwIfNoEntry: false });
     if (!info) return false;
-    const age = Date.now() - info.mtimeMs;
     const pid = Number(readFileSync(path, "utf8"));
-    return pid > 0 ? age < STALE_MS && isAlive(pid) : age < EMPTY_STALE_MS;
+    return pid > 0 ? isAlive(pid) && !isAbandoned(path, info.mtimeMs) : Date.now() - info.mtimeMs < EMPTY_STALE_MS;
   } catch (error) {
     if (codeOf(error) === "ENOENT") return false;
     throw error;

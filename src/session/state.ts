@@ -1,4 +1,5 @@
 import { oneLine } from "../base/text.ts";
+import type { Access } from "../protocol/access.ts";
 import type { ChatEvent, EventOf, Task } from "../protocol/events.ts";
 import type { Reasoning, ToolCall, Usage } from "../protocol/messages.ts";
 import { callsOf } from "./context.ts";
@@ -10,6 +11,8 @@ export const MAX_TITLE_CHARS = 80;
 export interface ChatState {
   title: string;
   turn: number;
+  /** The limit that the last turn was given, if any. */
+  turnAccess?: Access;
   /** The start of the turn that has not ended. */
   openTurnSeq?: number;
   /** The calls of the last reply that have no result yet. */
@@ -23,8 +26,8 @@ export interface ChatState {
   goal: string;
   tasks: Task[];
   usage: Usage;
-  /** The size of the context as the provider last counted it, and the reply that it was counted for. */
-  measured?: { tokens: number; seq: number; usage: Usage };
+  /** The size of the context as the provider last counted it. */
+  measured?: { tokens: number; usage: Usage };
   /** Where this chat left the one that it was forked from; 0 when it was not. */
   boundarySeq: number;
 }
@@ -71,6 +74,7 @@ function apply(state: ChatState, event: ChatEvent): void {
       break;
     case "turn-start":
       state.turn = event.turn;
+      state.turnAccess = event.access;
       state.openTurnSeq = event.seq;
       break;
     case "turn-end":
@@ -80,7 +84,7 @@ function apply(state: ChatState, event: ChatEvent): void {
       state.openCalls = callsOf(event);
       if (event.usage) {
         const tokens = event.usage.inputTokens + event.usage.outputTokens;
-        state.measured = { tokens, seq: event.seq, usage: event.usage };
+        state.measured = { tokens, usage: event.usage };
       }
       break;
     case "tool-result":

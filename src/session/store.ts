@@ -30,6 +30,10 @@ export function isChatId(id: string): boolean {
   return /^[\w-]{1,64}$/.test(id);
 }
 
+export function runningElsewhere(): OutriggerError {
+  return new OutriggerError("chat-busy", "This chat is running in another window. Stop it there first.");
+}
+
 function searchableText(event: ChatEvent): string {
   if (event.type === "user") return event.text;
   return event.type === "assistant" ? textOf(event) : "";
@@ -82,11 +86,14 @@ export class ChatStore {
     return found;
   }
 
+  /** Whether some window is writing to it. */
+  isBusy(id: string): boolean {
+    return isChatId(id) && this.fileFor({ id, cwd: "", createdAt: 0 }).busy;
+  }
+
   async delete(id: string): Promise<void> {
     if (!isChatId(id)) return;
-    if (this.fileFor({ id, cwd: "", createdAt: 0 }).busy) {
-      throw new OutriggerError("chat-busy", "This chat is running in another window. Stop it there first.");
-    }
+    if (this.isBusy(id)) throw runningElsewhere();
     for (const path of [this.logPath(id), this.summaryPath(id)]) await rm(path, { force: true });
   }
 

@@ -179,3 +179,34 @@ test("an empty prompt, an oversized one and a full queue are refused at once", a
   for (let sent = 0; sent <= MAX_QUEUED; sent++) void chat.submit({ text: "More" });
   await expect(chat.send({ text: "One more" })).rejects.toMatchObject({ code: "queue-full" });
 });
+
+test("reading between the same failing call does not hide the loop, and a change does start afresh", async () => {
+  const { chat, model } = await testApp({ files: { "a.txt": "a\n" } });
+  const failing = call("edit", { path: "a.txt", oldText: "missing", newText: "b" });
+  for (let round = 0; round < 5; round++) model.script(failing, call("write", { path: `${round}.txt`, content: "x" }));
+  expect((await chat.send({ text: "Try" })).reason).toBe("completed");
+  for (let round = 0; round < 5; round++) model.script(failing, call("read", { path: "a.txt" }));
+  expect((await chat.send({ text: "Try" })).error?.code).toBe("repeated-failure");
+});
+
+test("a prompt sent just after Stop is answered, and one sent before it is handed back", async () => {
+  const { chat, model } = await testApp();
+  const held = heldStep();
+  model.script(held.step, "The new answer");
+  void chat.send({ text: "First" });
+  await held.arrived;
+  const before = chat.send({ text: "Before" });
+  void chat.stop();
+  expect(await chat.send({ text: "After" })).toMatchObject({ reason: "completed", reply: "The new answer" });
+  expect((await before).reason).toBe("cancelled");
+  expect(eventsOf(chat, "unqueued")).toMatchObject([{ unsent: "Before" }]);
+});
+
+test("a turn that a note starts keeps the access limit of the last one, also after a reload", async () => {
+  const world = await testApp({ settings: { approvals: "never" } });
+  await world.chat.send({ text: "Only look" }, { access: "read-only" });
+  await world.reload();
+  world.model.script(call("write", { path: "a.txt", content: "x" }));
+  world.chat.tell({ kind: "process", text: "It ended." }, { wake: true });
+  await expect.poll(() => eventsOf(world.chat, "tool-result")[0]?.text).toMatch(/read-only access/);
+});

@@ -26,7 +26,8 @@ export function chatCommands(ui: ChatUi): Feature["commands"] {
       }
       return replyOf(await ui.take(chat, text));
     },
-    "outrigger.chat.stop": async (options) => (await ui.chat(optionsArgument(options, ofSession).sessionId)).stop(),
+    "outrigger.chat.stop": async (options) =>
+      app.chats.stop(await ui.chat(optionsArgument(options, ofSession).sessionId)),
     async "outrigger.chat.compact"(options) {
       const { sessionId = panels.active, focus } = optionsArgument(options, { ...ofSession, focus: z.string() });
       await ui.compact(await ui.chat(sessionId), focus);

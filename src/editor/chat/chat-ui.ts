@@ -90,6 +90,6 @@ export class ChatUi {
     );
     const chat = open();
     const extras = { ...(attachments.length > 0 && { attachments }), ...(images.length > 0 && { images }) };
-    return { chat, turn: chat.submit({ text, ...extras }) };
+    return { chat, ...(await chat.deliver({ text, ...extras })) };
   }
 }
