@@ -1,9 +1,11 @@
+import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { CLIS } from "../../src/protocol/clis.ts";
+import { loginShell } from "../../src/shell/cli-discovery.ts";
 import { commandLineFor, describeCommandLine } from "../../src/shell/cli-launch.ts";
-import { writeFiles } from "../support/app.ts";
+import { cleanEnv, writeFiles } from "../support/app.ts";
 import { testApp } from "../support/fixture.ts";
 import { root } from "../support/paths.ts";
 
@@ -63,6 +65,18 @@ test("a plan names the exact command, and only targets of the table have one", a
   await expect(clis.plan("npm", "interactive", workspace)).rejects.toThrow(/not a target/);
   await expect(clis.plan("gemini", "interactive", workspace)).rejects.toMatchObject({ code: "not-installed" });
   await expect((await withPrograms({})).clis.planInstall("gemini")).rejects.toThrow(/needs npm/);
+});
+
+test("on pipes the shell outlives an interrupt", async () => {
+  const { home } = await testApp();
+  const env = cleanEnv(home);
+  const { program, args } = await loginShell(env, false);
+  const { stdout } = spawnSync(
+    program,
+    args as string[],
+    { env, detached: true, input: "kill -INT $$\necho alive\n" } as any,
+  );
+  expect(String(stdout)).toContain("alive");
 });
 
 test("consent of version 1 is read, holds for one program, and is added to", async () => {
