@@ -7,6 +7,9 @@ import { codeOf } from "../base/errors.ts";
 
 const CLAIM = /^([0-9a-f]{12})\.(left|\d+)$/;
 
+/** Windows that close together may finish leaving in any order. */
+const TOGETHER_MS = 10_000;
+
 function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);
@@ -36,8 +39,11 @@ export class WindowClaim {
     this.folder = join(store, "windows", "v1", createHash("sha256").update(workspace).digest("hex").slice(0, 16));
   }
 
-  /** Takes the id of the window that left last, if any has. Call it once, as the window starts. */
-  inherit(): string | undefined {
+  /**
+   * Takes the id of the window that left last, if any has. Of windows that left together, one that `hasTerminals` goes
+   * first. Call it once, as the window starts.
+   */
+  inherit(hasTerminals: (id: string) => boolean): string | undefined {
     const free = (attempt(() => readdirSync(this.folder)) ?? []).flatMap((name) => {
       const [, id, holder] = CLAIM.exec(name) ?? [];
       if (!id || (holder !== "left" && isAlive(Number(holder)))) return [];
@@ -48,7 +54,8 @@ export class WindowClaim {
     // Of two windows that want the same id, the rename succeeds for one.
     const take = ({ id, path }: { id: string; path: string }): boolean | undefined =>
       attempt(() => renameSync(path, this.held(id)) === undefined);
-    this.id = free.sort((a, b) => b.leftAt - a.leftAt).find(take)?.id;
+    const ranked = free.map((entry) => ({ ...entry, rank: entry.leftAt + (hasTerminals(entry.id) ? TOGETHER_MS : 0) }));
+    this.id = ranked.sort((a, b) => b.rank - a.rank).find(take)?.id;
     return this.id;
   }
 

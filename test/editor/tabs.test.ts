@@ -86,6 +86,7 @@ test("a reload brings a tab back alive, another window does not take it, and clo
   await other.page.close({ runBeforeUnload: true });
 
   await editor.reload();
+  await expect.poll(tabNames).toHaveLength(1);
   await sees(/before the reload/);
   await editor.screenshot("tabs-reloaded");
   await editor.command("workbench.action.terminal.focus");
@@ -192,6 +193,22 @@ test("the user's Ctrl+C reaches a program inside the agent's sandbox", async () 
   await sees(/^started/);
   await editor.page.keyboard.press("Control+C");
   await sees(/interrupted.*exit code 7/s);
+});
+
+test("a tab opened while a chat has the focus gets the keys", async () => {
+  await editor.command("workbench.action.terminal.killAll");
+  await editor.command("outrigger.chat.open");
+  const box = (await editor.webview("main.chat.main")).getByRole("textbox", { name: "Message" });
+  for (const word of ["first", "second", "third"]) {
+    await box.click();
+    await editor.palette("Outrigger: New Terminal");
+    await editor.pick("Shell");
+    await sees(/^ready>\s*$/);
+    // Time for the webview to take the focus back, if it would.
+    await editor.page.waitForTimeout(500);
+    await enter(`echo ${word}`);
+    await sees(new RegExp(`^${word}`, "m"));
+  }
 });
 
 test("wrong arguments are refused by name", async () => {

@@ -9,12 +9,13 @@ import { root } from "../support/paths.ts";
 function windows() {
   const { base, storage } = makeFolders();
   onTestFinished(() => rmSync(base, { recursive: true }));
+  const withTerminals = new Set<string>();
   const open = (folder = "/projects/demo", pid = process.pid) => {
     const claim = new WindowClaim(storage, folder, pid);
-    claim.inherit();
+    claim.inherit((id) => withTerminals.has(id));
     return { id: claim.hold(), close: () => claim.dispose() };
   };
-  return { open, storage };
+  return { open, storage, withTerminals };
 }
 
 test("a reloaded window gets its own id back, not that of an open window or of one closed earlier", () => {
@@ -28,6 +29,18 @@ test("a reloaded window gets its own id back, not that of an open window or of o
   second.close();
   expect([first.id, second.id, third.id]).not.toContain(open("/projects/other").id);
   expect(open().id).toBe(second.id);
+});
+
+test("of two windows that left together, the one with terminals comes back", () => {
+  const { open, withTerminals } = windows();
+  const [busy, idle] = [open(), open()];
+  withTerminals.add(busy.id);
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  busy.close();
+  vi.advanceTimersByTime(2_000);
+  idle.close();
+  expect(open().id).toBe(busy.id);
 });
 
 test("a window whose process died gets its id back", () => {

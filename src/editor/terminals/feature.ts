@@ -50,10 +50,7 @@ export function terminalFeature(app: App, context: vscode.ExtensionContext): Ter
     tabs.restore().catch((error) => notify("warning", `The terminals were not brought back: ${messageOf(error)}`));
   }
 
-  async function pickAndOpen(mode: LaunchMode): Promise<{ id: string } | undefined> {
-    const choice = await pickTarget(app.clis, mode);
-    return choice && launcher.openAsking(choice);
-  }
+  const pickAndOpen = (mode: LaunchMode) => pickTarget(app.clis, mode, (choice) => launcher.openAsking(choice));
 
   const onProcess =
     (question: string, offered: (info: ProcessInfo) => boolean, act: (id: string) => Promise<void>): CommandHandler =>

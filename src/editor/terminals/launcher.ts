@@ -87,8 +87,8 @@ export class Launcher {
     return info;
   }
 
-  private reveal(info: ProcessInfo): { id: string } {
-    this.tabs.terminalFor(info).show();
+  private async reveal(info: ProcessInfo): Promise<{ id: string }> {
+    await this.tabs.focus(info);
     return { id: info.id };
   }
 

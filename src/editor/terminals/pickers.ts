@@ -24,8 +24,15 @@ function cliItem(cli: Cli, status: CliStatus | undefined): TargetItem {
   return { ...item, description: plainLabel(`${status.version ?? "Installed"} · ${status.file}`), buttons: [LOG_IN] };
 }
 
-/** Opens at once, and fills in what is installed as that becomes known. */
-export function pickTarget(clis: Clis, mode: LaunchMode): Promise<Choice | undefined> {
+/**
+ * Opens at once, and fills in what is installed as that becomes known. It stays up until `start` has moved the focus:
+ * closing would hand the focus back first, and what is typed for the terminal could land in a chat or a file.
+ */
+export function pickTarget<T>(
+  clis: Clis,
+  mode: LaunchMode,
+  start: (choice: Choice) => Promise<T>,
+): Promise<T | undefined> {
   const picker = vscode.window.createQuickPick<TargetItem>();
   const statuses = new Map<Cli, CliStatus>();
   let open = true;
@@ -44,14 +51,17 @@ export function pickTarget(clis: Clis, mode: LaunchMode): Promise<Choice | undef
       if (open) render();
     });
   }
-  return new Promise<Choice | undefined>((resolve) => {
+  const chosen = new Promise<Choice | undefined>((resolve) => {
     picker.onDidAccept(() => picker.selectedItems[0] && resolve({ target: picker.selectedItems[0].target, mode }));
     picker.onDidTriggerItemButton(({ item }) => resolve({ target: item.target, mode: "login" }));
     picker.onDidHide(() => resolve(undefined));
-  }).finally(() => {
-    open = false;
-    picker.dispose();
   });
+  return chosen
+    .then((choice) => choice && start(choice))
+    .finally(() => {
+      open = false;
+      picker.dispose();
+    });
 }
 
 export async function pickProcess(processes: readonly ProcessInfo[], placeHolder: string): Promise<string | undefined> {

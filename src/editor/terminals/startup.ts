@@ -10,6 +10,8 @@ interface Identity {
 
 const IDENTITY = Symbol.for("outrigger.window");
 const storeOf = (context: vscode.ExtensionContext): string => join(context.globalStorageUri.fsPath, "terminals");
+const hasHost = (context: vscode.ExtensionContext, id: string): boolean =>
+  existsSync(join(storeOf(context), "hosts", `${id}.json`));
 
 /** Kept among the subscriptions, because activation and the product are two bundles with a copy of this module each. */
 function identityOf(context: vscode.ExtensionContext): Identity {
@@ -18,7 +20,10 @@ function identityOf(context: vscode.ExtensionContext): Identity {
   );
   if (kept) return kept[IDENTITY];
   const claim = new WindowClaim(storeOf(context), vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? "");
-  const entry = { [IDENTITY]: { claim, inherited: claim.inherit() }, dispose: () => claim.dispose() };
+  const entry = {
+    [IDENTITY]: { claim, inherited: claim.inherit((id) => hasHost(context, id)) },
+    dispose: () => claim.dispose(),
+  };
   context.subscriptions.push(entry);
   return entry[IDENTITY];
 }
@@ -31,5 +36,5 @@ export async function windowId(context: vscode.ExtensionContext): Promise<string
 /** Whether this window left terminals to bring back. Runs during activation, so it loads nothing. */
 export function hasTerminalsToRestore(context: vscode.ExtensionContext): boolean {
   const { inherited } = identityOf(context);
-  return inherited !== undefined && existsSync(join(storeOf(context), "hosts", `${inherited}.json`));
+  return inherited !== undefined && hasHost(context, inherited);
 }

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { TabLink, TerminalApi } from "../../app/terminal-api.ts";
+import { deferred } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { AGENT_PTY, MAX_PENDING_INPUT, type ProcessInfo, type Size } from "../../protocol/terminal-host.ts";
 import { plainLabel } from "../notify.ts";
@@ -21,6 +22,8 @@ export class Tab implements vscode.Pseudoterminal {
   readonly onDidChangeName = this.renamed.event;
   readonly onDidClose = this.finished.event;
 
+  /** Resolves once the editor has built the terminal, or closed it unbuilt. */
+  readonly opened = deferred();
   info: ProcessInfo | undefined;
   size: Size = AGENT_PTY;
   private readonly pacing = new Pacing();
@@ -43,6 +46,7 @@ export class Tab implements vscode.Pseudoterminal {
 
   open(dimensions: vscode.TerminalDimensions | undefined): void {
     if (dimensions) this.setDimensions(dimensions);
+    this.opened.resolve();
     this.connecting ??= this.connect().catch((error) => this.end(messageOf(error)));
   }
 
@@ -51,6 +55,7 @@ export class Tab implements vscode.Pseudoterminal {
 
   /** The user closed the tab, which ends its process as in the built-in terminal. */
   async discard(): Promise<void> {
+    this.opened.resolve();
     await this.connecting;
     this.link?.detach();
     const { info } = this;

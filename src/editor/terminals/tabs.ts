@@ -1,10 +1,28 @@
 import * as vscode from "vscode";
 import type { TerminalApi } from "../../app/terminal-api.ts";
+import { delay } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Owner, ProcessInfo, Size } from "../../protocol/terminal-host.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { Tab, type TabSource } from "./tab.ts";
 import { OWNER_NAMES, shortTitle, tabName } from "./wording.ts";
+
+const MAX_OPENING_MS = 5_000;
+/** The editor passes the focus into a webview 50 ms after it was given. */
+const FOCUS_SETTLE_MS = 100;
+const STARTUP_MS = 3_000;
+
+/** The editor fills a panel that it finds empty at startup with a terminal of its own, which may come after ours. */
+function keepInFront(restored: vscode.Terminal): void {
+  restored.show(true);
+  if (!vscode.window.terminals.every(tabOf)) return;
+  const watching = vscode.window.onDidOpenTerminal((terminal) => {
+    if (tabOf(terminal)) return;
+    watching.dispose();
+    if (!restored.exitStatus) restored.show(true);
+  });
+  setTimeout(() => watching.dispose(), STARTUP_MS);
+}
 
 export function iconOf({ kind, id }: Owner): vscode.ThemeIcon {
   return new vscode.ThemeIcon({ user: id === "shell" ? "terminal" : "sparkle", agent: "robot", plugin: "plug" }[kind]);
@@ -61,14 +79,24 @@ export class Tabs {
   }
 
   async show(id: string): Promise<void> {
-    this.terminalFor(await this.terminals.get(id)).show();
+    await this.focus(await this.terminals.get(id));
+  }
+
+  /** Shows it twice: a webview that a closing palette gave the focus to takes it late, and so from the new tab. */
+  async focus(info: ProcessInfo): Promise<void> {
+    const terminal = this.terminalFor(info);
+    terminal.show();
+    await Promise.race([tabOf(terminal)?.opened.promise, delay(MAX_OPENING_MS)]);
+    await delay(FOCUS_SETTLE_MS);
+    if (vscode.window.activeTerminal === terminal && !terminal.exitStatus) terminal.show();
   }
 
   /** Brings back the tabs that this window had before it reloaded. */
   async restore(): Promise<void> {
     const all = await this.terminals.list();
     const restored = all.filter(({ tab }) => tab).map((info) => this.terminalFor(info));
-    restored.at(-1)?.show(true);
+    const last = restored.at(-1);
+    if (last) keepInFront(last);
     for (const info of all) this.askForPassword(info);
   }
 
@@ -84,7 +112,7 @@ export class Tabs {
     const command = `The ${OWNER_NAMES[owner.kind].toLowerCase()}'s command "${shortTitle(info.title)}"`;
     const message = `${command} asks for a password. Type it in its tab; it is not recorded or sent to the model.`;
     void notify("info", message, "Go to Tab").then((choice) => {
-      if (choice && this.terminals.find(id)) this.terminalFor(info).show();
+      if (choice && this.terminals.find(id)) void this.focus(info);
     });
   }
 }
