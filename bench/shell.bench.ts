@@ -2,13 +2,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { pathToFileURL } from "node:url";
 import { confineCommand } from "../src/sandbox/command.ts";
 import { startApp } from "../test/support/app.ts";
-import { compare, report, timed } from "./support.ts";
+import { compare, installPeer, report, timed } from "./support.ts";
 
 const RUNS = 300;
 const world = await startApp();
@@ -59,14 +58,10 @@ async function sandboxed() {
   await against("shell true, sandboxed", "raw spawn of the same sandbox", () => raw(program, args), 1.5);
 }
 
-/** It is 290 MB and no dependency of ours, so it is measured only where it has been installed. */
 async function againstEliza() {
-  const folder = process.env.ELIZA_SHELL_DIR;
-  if (!folder)
-    return console.log("elizaOS: not measured. Set ELIZA_SHELL_DIR to a folder with @elizaos/plugin-shell installed.");
+  const folder = installPeer("@elizaos/plugin-shell", "2.0.0-alpha.537");
   Object.assign(process.env, { SHELL_ALLOWED_DIRECTORY: workspace, LOG_LEVEL: "error" });
-  const entry = createRequire(join(folder, "index.js")).resolve("@elizaos/plugin-shell/package.json");
-  const { ShellService } = await import(pathToFileURL(join(entry, "../dist/index.js")).href);
+  const { ShellService } = await import(pathToFileURL(join(folder, "dist/index.js")).href);
   const service = new ShellService();
   const exec = async () => {
     const result = await service.exec("true", {});

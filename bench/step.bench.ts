@@ -2,18 +2,14 @@
 // of its own, stores its chat on disk, and is timed by the model server: from the end of a reply to the next request.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { cache } from "../scripts/lib/programs.mjs";
-import { run } from "../scripts/lib/run.mjs";
 import { WIRES } from "../test/models/wire.ts";
 import { cleanEnv, makeFolders, startApp, writeFiles } from "../test/support/app.ts";
-import { compare, report } from "./support.ts";
+import { compare, installPeer, report } from "./support.ts";
 
-const PI = "@mariozechner/pi-coding-agent";
-const PI_VERSION = "0.73.1";
 const PI_APIS = { "openai-compatible": "openai-completions", anthropic: "anthropic-messages" };
 const CONTEXT_WINDOW = 10_000_000;
 const RUNS = 3;
@@ -83,11 +79,8 @@ async function beOurAgent(base: string, api: string, baseUrl: string): Promise<v
 }
 
 function installPi(): string {
-  const prefix = join(cache, `pi-${PI_VERSION}`);
-  const manifest = join(prefix, "node_modules", PI, "package.json");
-  if (!existsSync(manifest))
-    run("npm", ["install", "--prefix", prefix, "--no-audit", "--no-fund", "--ignore-scripts", `${PI}@${PI_VERSION}`]);
-  return join(manifest, "..", JSON.parse(readFileSync(manifest, "utf8")).bin.pi);
+  const folder = installPeer("@mariozechner/pi-coding-agent", "0.73.1");
+  return join(folder, JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).bin.pi);
 }
 
 async function runPi({ home, workspace }, api: string, baseUrl: string): Promise<void> {

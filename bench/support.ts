@@ -1,3 +1,17 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { cache } from "../scripts/lib/programs.mjs";
+import { run } from "../scripts/lib/run.mjs";
+
+/** The folder of another product's package to compare with. It is installed in the cache, outside the project. */
+export function installPeer(name: string, version: string): string {
+  const prefix = join(cache, "peers", `${name}@${version}`);
+  const folder = join(prefix, "node_modules", name);
+  const flags = ["--prefix", prefix, "--silent", "--no-audit", "--no-fund", "--ignore-scripts"];
+  if (!existsSync(join(folder, "package.json"))) run("npm", ["install", ...flags, `${name}@${version}`]);
+  return folder;
+}
+
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 }

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { Chats } from "../agent/chats.ts";
 import type { AgentEnvironment } from "../agent/environment.ts";
 import { createGate, userAccess } from "../agent/gate.ts";
-import type { Tool } from "../agent/tool.ts";
 import { abortable, lazy } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Check } from "../protocol/doctor.ts";
@@ -24,6 +23,7 @@ import { createModels } from "./models.ts";
 import { createPlugins } from "./plugins.ts";
 import type { Ports } from "./ports.ts";
 import { createTerminals } from "./terminals.ts";
+import { toolGatherer } from "./tools.ts";
 
 /** Wires the parts together. It starts no process and reads no file. */
 export function createApp(ports: Ports): App {
@@ -34,7 +34,7 @@ export function createApp(ports: Ports): App {
     resolveModel: (id) => models.resolve(id),
     hooks: { fire: (name, event, signal) => plugins.hooks.fire(name, event, signal) },
     instructions: (cwd) => files.instructions(cwd),
-    tools: () => gatherTools(Object.values(parts), ports),
+    tools: toolGatherer(() => Object.values(parts), ports),
     describeRunning: async (id) =>
       [await terminals.describeRunning(id), chats.tasks.describe(id)].filter(Boolean).join("\n"),
   };
@@ -101,17 +101,6 @@ export function createApp(ports: Ports): App {
       await Promise.allSettled([terminals, files, models].map(async (part) => part.dispose?.()));
     },
   };
-}
-
-/** A part that fails costs only its own tools. */
-async function gatherTools(parts: readonly Part[], ports: Ports): Promise<Tool[]> {
-  const results = await Promise.allSettled(parts.map(async (part) => (await part.tools?.()) ?? []));
-  const tools = new Map<string, Tool>();
-  for (const result of results) {
-    if (result.status === "rejected") ports.notify("warning", `Some tools are missing. ${messageOf(result.reason)}`);
-    else for (const tool of result.value) if (!tools.has(tool.name)) tools.set(tool.name, tool);
-  }
-  return [...tools.values()];
 }
 
 async function examine(name: string, part: Part): Promise<Check[]> {

@@ -1,0 +1,25 @@
+import type { Tool } from "../agent/tool.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Part } from "./core.ts";
+import type { Ports } from "./ports.ts";
+
+/** The tools of all parts, in their order. A part that fails costs only its own, and the first tool of a name wins. */
+export function toolGatherer(parts: () => readonly Part[], ports: Ports): () => Promise<Tool[]> {
+  const told = new Set<string>();
+  const warnOnce = (message: string): void => {
+    if (!told.has(message)) ports.notify("warning", message);
+    told.add(message);
+  };
+  return async () => {
+    const results = await Promise.allSettled(parts().map(async (part) => (await part.tools?.()) ?? []));
+    const tools = new Map<string, Tool>();
+    for (const result of results) {
+      if (result.status === "rejected") warnOnce(`Some tools are missing. ${messageOf(result.reason)}`);
+      for (const tool of result.status === "fulfilled" ? result.value : []) {
+        if (!tools.has(tool.name)) tools.set(tool.name, tool);
+        else warnOnce(`The agent already has a tool named ${tool.name}, so a plugin's tool of that name is left out.`);
+      }
+    }
+    return [...tools.values()];
+  };
+}

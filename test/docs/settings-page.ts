@@ -1,0 +1,80 @@
+// docs/settings.md, from the manifest and the constants.
+import { MAX_RUNNING_TASKS } from "../../src/agent/background-tasks.ts";
+import { MAX_PROMPT_CHARS, MAX_QUEUED } from "../../src/agent/chat.ts";
+import { MAX_RESULT_CHARS } from "../../src/agent/tool-calls.ts";
+import { MAX_ATTACHMENTS } from "../../src/app/prompts.ts";
+import { MAX_SNAPSHOT_EVENTS } from "../../src/bridge/feed.ts";
+import { MAX_BODY_BYTES, MAX_CONNECTIONS } from "../../src/bridge/server.ts";
+import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../src/protocol/view-constants.ts";
+import { MAX_CHAT_BYTES } from "../../src/session/log-file.ts";
+import { MAX_SEARCH_RESULTS } from "../../src/session/store.ts";
+import { MAX_FINDING_CHARS } from "../../src/side-chat/side-chat.ts";
+import { MAX_OPEN_SIDE_CHATS } from "../../src/side-chat/side-chats.ts";
+
+const count = (value: number) => value.toLocaleString("en");
+const code = (value: unknown) => `\`${value}\``;
+const row = (cells: string[]) =>
+  `| ${cells.map((cell) => cell.replaceAll("|", "\\|").replace(/\s+/g, " ")).join(" | ")} |`;
+const table = (heads: string[], rows: string[][]) =>
+  [row(heads), `|${"---|".repeat(heads.length)}`, ...rows.map(row)].join("\n");
+
+const LIMITS = [
+  ["A prompt", `${count(MAX_PROMPT_CHARS)} characters`, "Refused"],
+  ["Mentions in a prompt", count(MAX_ATTACHMENTS), "Refused"],
+  ["Images in a prompt", `${MAX_IMAGES} of ${MAX_IMAGE_BYTES / 1e6} MB`, "Refused"],
+  ["Queued prompts and findings", count(MAX_QUEUED), "Refused"],
+  ["One tool result", `${count(MAX_RESULT_CHARS)} characters`, "The middle is cut, with a count"],
+  ["A chat's running background tasks", count(MAX_RUNNING_TASKS), "Refused"],
+  ["A stored chat", `${MAX_CHAT_BYTES >> 20} MiB`, "It takes no more, and stays readable"],
+  ["Results of a history search", count(MAX_SEARCH_RESULTS), "The newest are shown"],
+  ["Open side chats in a window", count(MAX_OPEN_SIDE_CHATS), "Refused"],
+  ["A finding", `${count(MAX_FINDING_CHARS)} characters`, "Refused"],
+  ["A bridge request", `${MAX_BODY_BYTES >> 20} MiB`, "413"],
+  ["A bridge snapshot", `${count(MAX_SNAPSHOT_EVENTS)} events`, "`truncated` is true"],
+  ["Bridge connections", count(MAX_CONNECTIONS), "Closed at once"],
+];
+
+export function settingsPage({ configuration, commands, menus }): string {
+  const settings = Object.entries<any>(configuration.properties).map(([key, setting]) => [
+    code(key.replace("outrigger.", "")) + (setting.scope === "machine" ? "" : " †"),
+    code(JSON.stringify(setting.default)),
+    [
+      (setting.markdownDescription ?? setting.description).replace(/`#(.*?)#`/g, "`$1`"),
+      setting.enum && `One of ${setting.enum.map(code).join(", ")}.`,
+    ]
+      .filter(Boolean)
+      .join(" "),
+  ]);
+  const hidden = (id) => menus.commandPalette.some(({ command, when }) => command === id && when === "false");
+  const titles = commands.map(({ command, title }) => [
+    code(command.replace("outrigger.", "")),
+    hidden(command) ? "" : title,
+  ]);
+  return `# Settings, commands and limits
+
+<!-- Written by test/docs/settings-page.ts. Rewrite it with: npm test -- -u --project unit docs -->
+
+## Settings
+
+A workspace's own settings can change only those marked †, so a repository cannot widen access, point a key at another
+address or start a program. A wrong value is an error that names the setting.
+
+${table(["`outrigger.…`", "Default", "Meaning"], settings)}
+
+## Commands
+
+Without arguments a command asks for what it needs. With arguments it shows no dialog, resolves with plain JSON and
+rejects with the cause. Arguments are on the pages for [chats](chat.md#from-a-program), [models](models.md#switching),
+[review](edits.md#review), [terminals](terminals.md#tabs), [plugins](plugins.md#use) and [MCP](mcp.md#status-and-failures).
+
+${table(["`outrigger.…`", "In the palette"], titles)}
+
+## Limits
+
+${table(["What", "Limit", "Past it"], LIMITS)}
+
+The others are on the pages for [models](models.md#failures), [files](edits.md#file-tools), [terminals](terminals.md#limits),
+[command rules](commands.md#limits), [installing plugins](plugins.md#limits), [running plugins](plugin-api.md#limits) and
+[MCP](mcp.md#limits).
+`;
+}
