@@ -1,5 +1,5 @@
 // Bundles the extension into dist/, with the native binaries of this platform.
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { copyNativeBinaries } from "./lib/native.mjs";
@@ -58,9 +58,14 @@ const bundles = [
     outfile: join(dist, "terminal-host.js"),
     external: ["@lydell/node-pty"],
   },
-  ...(await import("./lib/plugin-bundles.mjs")).pluginBundles(node, dist),
+  // The compiler is apart, since most starts of a plugin do without it.
+  {
+    ...node,
+    entryPoints: ["src/plugin-runtime/main.ts", "src/plugin-runtime/compile.ts"],
+    outdir: join(dist, "plugin-runtime"),
+  },
   { ...common, ...webviewBundle, outdir: join(dist, "webview") },
-].filter(({ entryPoints }) => Object.values(entryPoints).every((path) => existsSync(join(root, path))));
+];
 
 rmSync(dist, { recursive: true, force: true });
 const results = await Promise.all(bundles.map((options) => build(options)));

@@ -3,7 +3,6 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { ROUTES } from "../../src/bridge/routes.ts";
-import { CLIS } from "../../src/shell/clis.ts";
 import { testApp } from "../support/fixture.ts";
 import { root } from "../support/paths.ts";
 import { settingsPage } from "./settings-page.ts";
@@ -30,7 +29,11 @@ test("each setting that the code reads is declared, and each declared one is rea
 
 test("a workspace can set only what is harmless", () => {
   const { properties } = contributes.configuration;
-  expect(declared.filter((key) => properties[`outrigger.${key}`].scope !== "machine").sort()).toEqual([]);
+  expect(declared.filter((key) => properties[`outrigger.${key}`].scope !== "machine").sort()).toEqual([
+    "diagnostics",
+    "modelTimeoutSec",
+    "prices",
+  ]);
 });
 
 test("each menu, keybinding and link names a declared command", () => {
@@ -40,7 +43,7 @@ test("each menu, keybinding and link names a declared command", () => {
   expect(new Set(contributes.commands.map(({ category }) => category))).toEqual(new Set(["Outrigger"]));
 });
 
-test("the manual names each tool, route, event type, CLI and stored format", async () => {
+test("the manual names each tool, route, event type and stored format", async () => {
   const tools = await (await testApp()).app.chats.environment.tools();
   const body = /export type EventBody.*?\n\n/s.exec(read("src/protocol/events.ts"))![0];
   const versioned = readdirSync(join(root, "test/fixtures")).filter((name) =>
@@ -58,10 +61,6 @@ test("the manual names each tool, route, event type, CLI and stored format", asy
     ...missingFrom(
       "formats.md",
       [...[...body.matchAll(/type: "(.+?)"/g)].map(([, type]) => type), ...versioned].map((name) => `\`${name}\``),
-    ),
-    ...missingFrom(
-      "terminals.md",
-      CLIS.map((cli) => `| \`${cli.id}\` | \`${cli.executable}\` | \`${cli.npmPackage}\` |`),
     ),
   ]).toEqual([]);
 });

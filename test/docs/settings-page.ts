@@ -52,7 +52,7 @@ export function settingsPage({ configuration, commands, menus }): string {
   ]);
   return `# Settings, commands and limits
 
-<!-- Written by test/docs/settings-page.ts. Rewrite it with: npm test -- -u --project unit docs -->
+<!-- Written by test/docs/settings-page.ts. Rewrite it with: npm test -- --project unit docs -u -->
 
 ## Settings
 

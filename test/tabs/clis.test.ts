@@ -109,9 +109,8 @@ describe("on Windows (the command lines only: they are not run)", () => {
 });
 
 test("the manifest and the manual list every CLI of the table", () => {
-  const read = (...paths: string[]) =>
-    paths.map((path) => (existsSync(join(root, path)) ? readFileSync(join(root, path), "utf8") : "")).join();
-  const manifest = read("package.json", "manifest/tabs.json");
+  const read = (path: string) => readFileSync(join(root, path), "utf8");
+  const manifest = read("package.json");
   for (const { id, name, executable, npmPackage, login } of CLIS) {
     for (const text of [`"outrigger.${id}"`, `"outrigger.terminal.open.${id}"`, `"Open ${name}"`])
       expect(manifest).toContain(text);
