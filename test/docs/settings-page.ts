@@ -39,7 +39,9 @@ export function settingsPage({ configuration, commands, menus }): string {
     code(key.replace("outrigger.", "")) + (setting.scope === "machine" ? "" : " †"),
     code(JSON.stringify(setting.default)),
     [
-      (setting.markdownDescription ?? setting.description).replace(/`#(.*?)#`/g, "`$1`"),
+      (setting.markdownDescription ?? setting.description)
+        .replace(/`#(.*?)#`/g, "`$1`")
+        .replace(/ \[[^\]]*\]\(command:.*?\)\./g, ""),
       setting.enum && `One of ${setting.enum.map(code).join(", ")}.`,
     ]
       .filter(Boolean)
