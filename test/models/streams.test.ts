@@ -33,8 +33,13 @@ describe.each(APIS)("the %s API", (api) => {
     const { chat, strict, workspace, ports } = await strictApp(api, {
       settings: { modelTimeoutSec: "hang" in how ? 0.5 : 600 },
     });
-    strict.script({ calls: [write("whole", "x"), write("a")], cutAfter: "hal", ...how }, { text: "Second try." });
-    chat.onEvent(({ type }) => type === "notice" && ports.settings.update("modelTimeoutSec", 600));
+    strict.script({ calls: [write("whole", "x"), write("a")], cutAfter: "hal", ...how });
+    chat.onEvent(({ type }) => {
+      if (type !== "notice") return;
+      // On a busy machine the short timeout could also end the second try, or come before the first has arrived.
+      strict.forget();
+      void ports.settings.update("modelTimeoutSec", 600);
+    });
     expect((await chat.send({ text: "Go" })).error).toBeUndefined();
     expect(readdirSync(workspace)).toEqual([]);
     expect(notices(chat)).toEqual([expect.stringMatching(notice)]);
