@@ -41,6 +41,10 @@ export class BackgroundTasks {
     return [...this.byParent.values()].flat().find(({ child }) => child?.id === id)?.child;
   }
 
+  async finished(parentId: string): Promise<void> {
+    await Promise.all(this.of(parentId).map(({ done }) => done));
+  }
+
   forget(parentId: string): void {
     this.byParent.delete(parentId);
   }
@@ -58,6 +62,8 @@ export class BackgroundTasks {
         `${MAX_RUNNING_TASKS} background tasks already run. Wait for one to finish.`,
       );
     }
+    // The task writes to its parent's log also between turns, so no other window may take that over.
+    const release = parent.log.hold();
     const { access } = parent;
     const child = new Chat(
       parent.environment,
@@ -86,9 +92,11 @@ export class BackgroundTasks {
     };
     const kept = known.filter((other, index) => other.child || index > known.length - MAX_KEPT_TASKS);
     this.byParent.set(parent.id, [...kept, task]);
-    task.done = this.run(parent, child, task).catch(() => {
-      // Only the parent's store can fail here, which the parent's own next turn reports.
-    });
+    task.done = this.run(parent, child, task)
+      .finally(release)
+      .catch(() => {
+        // Only the parent's store can fail here, which the parent's own next turn reports.
+      });
     return task;
   }
 
@@ -101,7 +109,7 @@ export class BackgroundTasks {
         parent.record({ type: "file-change", path: event.path, before: event.before, after: event.after });
       if ("usage" in event && event.usage) parent.record({ type: "usage", usage: event.usage });
     };
-    const subscriptions = [child.onEvent(share), parent.onStop(() => void child.stop())];
+    const subscriptions = [child.onEvent(share), parent.onStop((waitFor) => waitFor(child.stop()))];
     const about = { sessionId: parent.id, taskId: task.id };
     const turn = child.send({ text: task.task }, { model: parent.model, reasoning: parent.reasoning, system: BRIEF });
     await hooks.fire("onAgentRunAsync", { ...about, task: task.task, cwd: parent.cwd });

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { type Deferred, deferred } from "../base/async.ts";
+import { abortable, type Deferred, deferred } from "../base/async.ts";
 import { Emitter, type Event } from "../base/emitter.ts";
 import { OutriggerError } from "../base/errors.ts";
 import { type Access, type ApprovalAnswer, narrowest } from "../protocol/access.ts";
@@ -57,7 +57,8 @@ export class Chat implements Conversation, TurnScope {
   private readonly changed = new Emitter();
   /** Something changed that is not an event, such as `running`. */
   readonly onChange = this.changed.event;
-  private readonly stopping = new Emitter();
+  private readonly stopping = new Emitter<(stopped: Promise<void>) => void>();
+  /** A listener stops what it runs for this chat, and hands over what Stop has to wait for. */
   readonly onStop = this.stopping.event;
   lastTools?: readonly Tool[];
   contextWindow?: number;
@@ -175,12 +176,12 @@ export class Chat implements Conversation, TurnScope {
   }
 
   async stop(): Promise<void> {
-    this.stopping.fire();
     const { work } = this;
-    if (!work) return;
-    work.stoppedAt = this.log.lastSeq;
-    work.controller.abort(new OutriggerError("stopped", "Stopped."));
-    await work.done;
+    const ending = work ? [work.done] : [];
+    this.stopping.fire((stopped) => ending.push(stopped));
+    if (work) work.stoppedAt = this.log.lastSeq;
+    work?.controller.abort(new OutriggerError("stopped", "Stopped."));
+    await Promise.all(ending);
   }
 
   /** Stops, and takes no more prompts. */
@@ -200,7 +201,8 @@ export class Chat implements Conversation, TurnScope {
   /** Resolves with whether there was anything to summarize. */
   compact(focus?: string): Promise<boolean> {
     return this.exclusively(async (signal) => {
-      const [model, prefix] = await Promise.all([this.environment.resolveModel(this.model), currentPrefix(this)]);
+      const ready = Promise.all([this.environment.resolveModel(this.model), currentPrefix(this)]);
+      const [model, prefix] = await abortable(ready, signal);
       return compact(this, { model, prefix, room: roomFor(model, prefix), signal, focus });
     });
   }

@@ -112,10 +112,10 @@ export class Chats implements Conversations {
     return { dispose: () => count(-1) };
   }
 
-  /** Rejects when the turn is another window's, which alone can stop it. */
-  async stop(chat: Chat): Promise<void> {
+  /** Throws when the chat runs in another window, which alone can stop or answer it. */
+  here(chat: Chat): Chat {
     this.requireHere(chat.id);
-    await chat.stop();
+    return chat;
   }
 
   /** Stored chats and new ones, newest first. Side chats are not among them. */
@@ -179,7 +179,7 @@ export class Chats implements Conversations {
     this.entries.delete(id);
     clearInterval(entry.following);
     await entry.chat.end();
-    await Promise.all(this.tasks.of(id).map(({ done }) => done));
+    await this.tasks.finished(id);
     entry.chat.log.moveTo(undefined);
     this.tasks.forget(id);
     this.ended.fire(id);
@@ -190,6 +190,7 @@ export class Chats implements Conversations {
     const entries = this.entries.values();
     for (const { following } of entries) clearInterval(following);
     await Promise.all(entries.map(({ chat }) => chat.end()));
+    await Promise.all(entries.map(({ chat }) => this.tasks.finished(chat.id)));
     await this.inOrder(async () => {});
   }
 

@@ -1,3 +1,4 @@
+import { abortable } from "../base/async.ts";
 import { codeOf } from "../base/errors.ts";
 import { clipMiddle } from "../base/text.ts";
 import type { Model, ModelRequest, Reply, ReplySink } from "../models/model.ts";
@@ -162,12 +163,12 @@ export async function compact(chat: TurnScope, job: Summarizing): Promise<boolea
   const first = Math.min(firstKept(context, budget), messages.length - unanswered);
   if (first === 0) return false;
   const keepFromSeq = seqs[first] ?? chat.log.lastSeq + 1;
-  const { text, usage } = await summarize(chat, messages.slice(0, first), job);
+  const { text, usage } = await abortable(summarize(chat, messages.slice(0, first), job), job.signal);
   const clipped = clipMiddle(text, Math.max(1_000, Math.floor(job.room * SUMMARY_SHARE * CHARS_PER_TOKEN)));
   const summary = [
     "This stands for the earlier part of the conversation.",
     clipped,
-    ...(await carriedOver(chat, keepFromSeq, job.room)),
+    ...(await abortable(carriedOver(chat, keepFromSeq, job.room), job.signal)),
   ];
   chat.log.append({ type: "compaction", summary: summary.join("\n\n"), keepFromSeq, usage });
   return true;

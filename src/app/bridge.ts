@@ -41,9 +41,9 @@ function backendOf(app: ChatParts): BridgeBackend {
       return {
         feed: feedOf(app, chat),
         prompt: async (text) => void (await chat.deliver({ text })),
-        cancel: () => chats.stop(chat),
-        approve: (approvalId, answer) => chat.approve(approvalId, answer),
-        answer: (questionId, answer) => chat.answer(questionId, answer),
+        cancel: () => chats.here(chat).stop(),
+        approve: (approvalId, answer) => chats.here(chat).approve(approvalId, answer),
+        answer: (questionId, answer) => chats.here(chat).answer(questionId, answer),
       };
     },
     async sideChat(sourceId, instanceKey, attachOnly) {

@@ -61,6 +61,10 @@ export async function rewind(
     chat.record({ type: "notice", level: clash ? "warning" : "info", text: `${done} ${caveats}`.trim() });
     if (caveats)
       chat.tell({ kind: "instructions", text: `The user took back some turns that you no longer see. ${caveats}` });
+    // The side chat that a finding came from may be gone, so the finding waits again, where it can be removed.
+    for (const event of events) {
+      if (event.type === "note" && event.kind === "side-chat") chat.tell({ kind: event.kind, text: event.text });
+    }
     return { prompt, restored, conflicts };
   });
 }

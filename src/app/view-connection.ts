@@ -61,11 +61,11 @@ export class ViewConnection implements Disposable {
         if (text) drafts.set(id, text);
         for (const oldest of drafts.keys()) if (drafts.size > MAX_DRAFTS) drafts.delete(oldest);
       },
-      stop: (_, chat) => app.chats.stop(chat),
+      stop: (_, chat) => app.chats.here(chat).stop(),
       resume: (_, chat) => void chat.resume(),
       unqueue: ({ seq }, chat) => chat.unqueue(seq),
-      approve: ({ id, answer }, chat) => chat.approve(id, answer),
-      answer: ({ id, answer }, chat) => chat.answer(id, answer),
+      approve: ({ id, answer }, chat) => app.chats.here(chat).approve(id, answer),
+      answer: ({ id, answer }, chat) => app.chats.here(chat).answer(id, answer),
       draftFinding: async (_, { id }) => {
         this.drafting?.abort();
         this.drafting = new AbortController();

@@ -90,7 +90,6 @@ export const ROUTES: readonly Route[] = [
   {
     method: "POST",
     path: "/v1/sessions/:id/cancel",
-    failure: "cancel-failed",
     handle: async ({ backend, params }) => (await backend.session(params[0])).cancel().then(() => ({})),
   },
   {

@@ -16,6 +16,7 @@ const STATUS_OF: Record<string, number> = {
   "not-found": 404,
   "empty-prompt": 400,
   "bad-request": 400,
+  "chat-busy": 409,
   "too-large": 413,
 };
 

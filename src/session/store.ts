@@ -31,7 +31,7 @@ export function isChatId(id: string): boolean {
 }
 
 export function runningElsewhere(): OutriggerError {
-  return new OutriggerError("chat-busy", "This chat is running in another window. Stop it there first.");
+  return new OutriggerError("chat-busy", "This chat is running in another window. Stop or answer it there.");
 }
 
 function searchableText(event: ChatEvent): string {

@@ -127,8 +127,10 @@ export class SideChats {
 
   /** Turns a side chat into a stored chat with the same id. Its turn and processes go on. */
   async promote(id: string): Promise<Chat> {
-    const { chat } = await this.get(id);
+    const { chat, parent } = await this.get(id);
     if (!this.open.has(id)) throw notOpen(id);
+    // The history lists no chat without a name.
+    if (!chat.state.title && parent.state.title) this.chats.rename(chat, `Fork of ${parent.state.title}`);
     this.chats.keep(chat);
     this.open.delete(id);
     chat.role = {};

@@ -140,3 +140,23 @@ test("a prompt that does not fit on the disk is refused, not accepted and lost",
     error: { code: "prompt-failed", message: "The disk is full." },
   });
 });
+
+test("a chat whose background task runs is not taken over by another window, and a reload is told to it", async () => {
+  const { first, second, same } = await twoWindows();
+  const held = heldStep();
+  first.model.script(held.step);
+  first.app.chats.tasks.start(first.chat, "Search widely");
+  await held.arrived;
+  await expect(second.app.chats.delete(same.id)).rejects.toMatchObject({ code: "chat-busy" });
+  await first.reload();
+  expect(first.chat.state.queue).toMatchObject([{ note: { text: expect.stringContaining("cancelled") } }]);
+});
+
+test("an approval or question of another window's turn says where to answer it", async () => {
+  const { first, second, same } = await twoWindows();
+  first.model.script(call("ask_user", { question: "Which?" }));
+  void first.chat.send({ text: "Ask me" });
+  await expect.poll(() => first.chat.state.questions.length).toBe(1);
+  const path = `/v1/sessions/${same.id}/questions/${first.chat.state.questions[0].questionId}`;
+  expect((await second.http("POST", path, { answer: "This" })).error.message).toMatch(/another window/);
+});

@@ -78,3 +78,13 @@ test("an overflow of llama.cpp's real server is recovered from", async () => {
   expect(await chat.send({ text: "And now?" })).toMatchObject({ reason: "completed", reply: PARROT_REPLY });
   expect(eventsOf(chat, "compaction").length).toBeGreaterThan(0);
 }, 180_000);
+
+test("Stop ends a compaction that waits for a slow server's tools", async () => {
+  const { app, chat } = await testApp();
+  await chat.send({ text: "Hello" });
+  app.chats.environment.tools = () => new Promise(() => {});
+  const compacting = chat.compact().catch(({ code }) => code);
+  void chat.stop();
+  await expect.poll(() => chat.running, { timeout: 5_000 }).toBe(false);
+  expect(await compacting).toBe("stopped");
+});

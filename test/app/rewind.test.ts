@@ -1,7 +1,9 @@
+import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { planRewind, rewind } from "../../src/app/rewind.ts";
+import { deferred } from "../../src/base/async.ts";
 import { eventsOf, testApp } from "../support/fixture.ts";
 import { call } from "../support/scripted-model.ts";
 
@@ -44,3 +46,44 @@ test("the plan names what cannot be undone, and only a prompt can be rewound to"
   expect(planRewind(world.chat, seq).lasting).toMatch(/cannot be undone: shell \(1\)/);
   expect(() => planRewind(world.chat, seq + 1)).toThrow(/only to one of its own prompts/);
 });
+
+test("a finding that arrived in a rewound turn waits for the next prompt again", async () => {
+  const { app, chat, model } = await testApp({ files: { "a.txt": "a" } });
+  model.script(() => {
+    app.sideChats.fork(chat).sendBack("The cause is the cache");
+    return call("read", { path: "a.txt" });
+  });
+  await chat.send({ text: "First" });
+  await rewind(app.files, chat, eventsOf(chat, "user")[0].seq);
+  await chat.send({ text: "Again" });
+  expect(JSON.stringify(model.requests.at(-1)).match(/The cause is the cache/g)).toHaveLength(1);
+});
+
+test("a rewind waits for a background task to stop, and takes back what it wrote last", async () => {
+  const { app, chat, model, workspace } = await testApp();
+  await chat.send({ text: "First" });
+  const path = join(workspace, "late.txt");
+  const { writeTool, arrived } = slowToStop(chat.lastTools.find(({ name }) => name === "write"));
+  chat.lastTools = [writeTool];
+  model.script(call("write", { path, content: "x" }));
+  const task = app.chats.tasks.start(chat, "Write it");
+  await arrived;
+  await rewind(app.files, chat, eventsOf(chat, "user")[0].seq);
+  await task.done;
+  expect(existsSync(path)).toBe(false);
+});
+
+/** A write that is under way when Stop comes. */
+function slowToStop(tool) {
+  const arrival = deferred();
+  const prepare = async (args, context) => {
+    const prepared = await tool.prepare(args, { ...context, signal: new AbortController().signal });
+    const run = async (grant) => {
+      arrival.resolve();
+      await once(context.signal, "abort");
+      return prepared.run(grant);
+    };
+    return { need: prepared.need, run };
+  };
+  return { writeTool: { ...tool, prepare }, arrived: arrival.promise };
+}

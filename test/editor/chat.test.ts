@@ -162,3 +162,23 @@ test("a side chat can be about one of the editor's own terminals", async () => {
   expect(lastRequest()).toContain("42-in-the-tab");
   expect(await editor.vscode((vscode) => vscode.env.clipboard.readText())).toBe("kept");
 });
+
+test("commands given at once act in their order, though a mention takes time to read", async () => {
+  const { sessionId } = await editor.command("outrigger.chat.new");
+  const stopped = await editor.vscode(
+    async ({ commands }, options) => {
+      const run = (name, ...args) => commands.executeCommand(`outrigger.chat.${name}`, ...args, options);
+      await Promise.all([run("send", "Alpha @src/cart.js"), run("send", "Beta")]);
+      return (await Promise.all([run("send", "Gamma @src/cart.js"), run("stop")]))[0].stopped;
+    },
+    { sessionId },
+  );
+  expect(stopped).toBe(true);
+  expect((await editor.command("outrigger.chat.export", sessionId)).markdown).toMatch(/Alpha.*Beta.*Gamma/s);
+});
+
+test("the export of a promoted side chat holds what it inherited", async () => {
+  const { sessionId } = await editor.command("outrigger.sideChat.ask", "Delta");
+  await editor.command("outrigger.sideChat.promote", sessionId);
+  expect((await editor.command("outrigger.chat.export", sessionId)).markdown).toMatch(/Alpha.*Delta/s);
+});

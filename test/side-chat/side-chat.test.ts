@@ -349,3 +349,8 @@ test("a fork of a chat that the provider counts as half full is not summarized",
   await chat.send({ text: "Why?" });
   expect(eventsOf(chat, "compaction")).toEqual([]);
 });
+
+test("one that is promoted before its first prompt has a name to be found by", async () => {
+  const { app, side } = await forked();
+  expect((await app.sideChats.promote(side.id)).state.title).toBe("Fork of How does it work?");
+});

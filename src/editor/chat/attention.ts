@@ -13,7 +13,7 @@ export function callForAttention(ui: ChatUi): Disposable {
   const check = async (chat: Chat, seq: number, wish: string): Promise<void> => {
     const { approvals, questions, title } = chat.state;
     const [first] = [...approvals, ...questions];
-    if (first?.seq !== seq || ui.shows(chat)) return;
+    if (first?.seq !== seq || ui.shows(chat) || ui.app.chats.runsElsewhere(chat.id)) return;
     if (await notify("info", `The chat “${oneLine(title, 40)}” ${wish}`, "Show")) await ui.reveal(chat);
   };
   subscriptions.add(

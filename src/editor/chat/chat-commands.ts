@@ -26,8 +26,7 @@ export function chatCommands(ui: ChatUi): Feature["commands"] {
       }
       return replyOf(await ui.take(chat, text));
     },
-    "outrigger.chat.stop": async (options) =>
-      app.chats.stop(await ui.chat(optionsArgument(options, ofSession).sessionId)),
+    "outrigger.chat.stop": async (options) => ui.stop(await ui.chat(optionsArgument(options, ofSession).sessionId)),
     async "outrigger.chat.compact"(options) {
       const { sessionId = panels.active, focus } = optionsArgument(options, { ...ofSession, focus: z.string() });
       await ui.compact(await ui.chat(sessionId), focus);

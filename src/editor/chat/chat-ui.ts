@@ -17,6 +17,9 @@ export interface Taken {
 
 /** What commands and views both do with chats. */
 export class ChatUi {
+  /** For each chat, the last prompt that was sent its way. Reading mentions takes time. */
+  private readonly arriving = new WeakMap<Chat, Promise<unknown>>();
+
   constructor(
     readonly app: App,
     readonly main: MainView,
@@ -57,7 +60,12 @@ export class ChatUi {
   /** Runs a slash command or sends a prompt. Rejects when the text was not taken, so that the sender keeps it. */
   async take(chat: Chat, text: string, images: Image[] = []): Promise<Taken> {
     const slash = slashCommandIn(text);
-    if (!slash) return this.send(() => chat, chat.cwd, text, images);
+    if (!slash) {
+      const earlier = this.arriving.get(chat) ?? Promise.resolve();
+      const taken = earlier.then(() => this.send(() => chat, chat.cwd, text, images));
+      this.arriving.set(chat, Promise.allSettled([taken]));
+      return taken;
+    }
     const { name, argument } = slash;
     if (name === "side" || name === "new") {
       const open = (): Chat => (name === "side" ? this.openSide(chat).chat : this.startNew());
@@ -70,6 +78,14 @@ export class ChatUi {
       chat.record({ type: "options", model: argument, reasoning: chat.state.reasoning });
     }
     return { chat };
+  }
+
+  /** Stops the turn at once, and then any that a prompt on its way starts. */
+  async stop(chat: Chat): Promise<void> {
+    const arriving = this.arriving.get(chat);
+    const stopped = this.app.chats.here(chat).stop();
+    await arriving;
+    await Promise.all([stopped, chat.stop()]);
   }
 
   async compact(chat: Chat, focus?: string): Promise<void> {

@@ -25,7 +25,9 @@ const DELETE = button("trash", "Delete");
 
 export function historyCommands(ui: ChatUi): Feature["commands"] {
   const { chats, sideChats, currentChat } = ui.app;
-  const markdownOf = (chat: Chat): string => toMarkdown(chat.state.title, chat.events());
+  // A promoted chat is exported with what it inherited.
+  const markdownOf = (chat: Chat): string =>
+    toMarkdown(chat.state.title, sideChats.find(chat.id) ? chat.events() : [...chat.log.backwards()].reverse());
 
   async function askName(chat: Chat): Promise<void> {
     const title = await vscode.window.showInputBox({ title: "Rename Chat", value: chat.state.title });
