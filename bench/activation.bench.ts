@@ -8,12 +8,16 @@ import { median, report } from "./support.ts";
 
 const SAMPLES = 5;
 const PLUGINS = 20;
-// It starts before the others would, and times them. The first pays for what the editor loads once.
+// It holds back the end of start-up until the host is quiet, then times the others. The first pays for what the editor
+// loads once.
 const TIMER = `exports.activate = async () => {
+  await new Promise((resolve) => setTimeout(resolve, 5000));
   const times = {};
   for (const id of ["bench.first", "bench.empty", "outrigger.outrigger"]) {
+    const extension = require("vscode").extensions.getExtension(id);
+    if (extension.isActive) throw new Error(id + " was activated before it could be timed.");
     const start = performance.now();
-    await require("vscode").extensions.getExtension(id).activate();
+    await extension.activate();
     times[id] = performance.now() - start;
   }
   return times;

@@ -41,7 +41,8 @@ export async function startProduct(context: vscode.ExtensionContext): Promise<Pr
     return found;
   };
   return {
-    run: (command, args) => find(command, ({ commands }) => commands)(...args),
+    // An argument that was left out arrives as `null` from callers that speak JSON.
+    run: (command, args) => find(command, ({ commands }) => commands)(...args.map((given) => given ?? undefined)),
     tree: (id) => find(id, ({ trees }) => trees),
     terminalProfile: (id) => find(id, ({ terminalProfiles }) => terminalProfiles)(),
     showChatIn: (view) => chat.main.attach(view),

@@ -2,6 +2,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { answer, say } from "../support/chat-view.ts";
 import { startEditor } from "../support/editor.ts";
 import { root } from "../support/paths.ts";
 import { unpairedCalls } from "../support/requests.ts";
@@ -14,14 +15,6 @@ beforeAll(async () => {
 });
 afterEach(({ task }) => task.result?.state === "fail" && editor.screenshot("main-job-failed"));
 afterAll(() => editor?.close());
-
-const answer = (frame, text) => frame.locator(".message.answer", { hasText: text }).waitFor();
-
-async function say(frame, text: string) {
-  const box = frame.getByRole("textbox", { name: "Message" });
-  await box.fill(text);
-  await box.press("Enter");
-}
 
 test("activation starts no process and loads nothing but its entry point", async () => {
   const isActive = (vscode) => vscode.extensions.getExtension("outrigger.outrigger").isActive;

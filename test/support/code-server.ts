@@ -1,6 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -20,6 +20,7 @@ const QUIET_EDITOR = {
   "chat.disableAIFeatures": true,
   "security.workspace.trust.startupPrompt": "never",
   "extensions.autoCheckUpdates": false,
+  "typescript.disableAutomaticTypeAcquisition": true,
   "remote.autoForwardPorts": false,
 };
 
@@ -47,7 +48,9 @@ export async function startCodeServer({ base, home }, { settings, env: extraEnv,
     // In a remote window, which this is, settings of machine scope are read from here.
     "user-data/Machine/settings.json": JSON.stringify(settings),
   });
-  const env = { ...cleanEnv(home), EXTENSIONS_GALLERY: "{}", OUTRIGGER_TEST_EDITOR: base, ...extraEnv };
+  // A temp folder that goes with the others, since what is killed here cannot clean up after itself.
+  const TMPDIR = mkdtempSync(join(base, "tmp"));
+  const env = { ...cleanEnv(home), TMPDIR, EXTENSIONS_GALLERY: "{}", OUTRIGGER_TEST_EDITOR: base, ...extraEnv };
   env.PATH = [dirname(program), env.PATH].join(delimiter);
   const folders = [
     "--user-data-dir",
