@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { answer, messageBox, say } from "../support/chat-view.ts";
 import { startEditor } from "../support/editor.ts";
 import { heldStep } from "../support/fixture.ts";
 import { call, lastText } from "../support/scripted-model.ts";
@@ -11,20 +12,13 @@ beforeAll(async () => {
 });
 afterAll(() => editor?.close());
 
-const box = (frame) => frame.getByRole("textbox", { name: "Message" });
 const mainView = () => editor.webview("main.chat.main");
 const sideView = (id = "") => editor.webview(id ? `main.chat.side[data-session="${id}"]` : "main.chat.side");
-const answer = (frame, text) => frame.locator(".message.answer", { hasText: text }).waitFor();
 const lastRequest = () => JSON.stringify(editor.model.requests.at(-1));
 const scratchCopies = () =>
   readdirSync(join(editor.server.userData, "User/globalStorage/outrigger.outrigger/side-chats")).filter((name) =>
     name.endsWith(".jsonl"),
   );
-
-async function say(frame, text: string) {
-  await box(frame).fill(text);
-  await box(frame).press("Enter");
-}
 
 const selectLine = (line: number) =>
   editor.vscode(async (vscode, at) => {
@@ -54,8 +48,8 @@ test("a prompt that cannot be sent stays in the box, with the cause", async () =
   const main = await mainView();
   await say(main, "What about @selection here");
   await main.getByText("Nothing is selected").first().waitFor();
-  expect(await box(main).inputValue()).toBe("What about @selection here");
-  await box(main).fill("");
+  expect(await messageBox(main).inputValue()).toBe("What about @selection here");
+  await messageBox(main).fill("");
 });
 
 test("a rewind asks first, restores the file and gives the prompt back", async () => {
@@ -67,9 +61,9 @@ test("a rewind asks first, restores the file and gives the prompt back", async (
   await prompt.hover();
   await prompt.getByRole("button", { name: /Rewind/ }).click();
   await editor.page.locator(".monaco-dialog-box").getByRole("button", { name: "Rewind" }).click();
-  await expect.poll(() => box(main).inputValue()).toBe("Make a file");
+  await expect.poll(() => messageBox(main).inputValue()).toBe("Make a file");
   expect(() => editor.read("made.txt")).toThrow(/ENOENT/);
-  await box(main).fill("");
+  await messageBox(main).fill("");
 });
 
 test("a side chat about a selection sends an edited finding back, and Esc and closing spare the parent", async () => {
@@ -84,7 +78,7 @@ test("a side chat about a selection sends an edited finding back, and Esc and cl
   await say(side, "What is this?");
   await answer(side, "It is one.");
   expect(lastRequest()).toMatch(/waits for the user to approve.*src\/cart\.js:1:\\nconst a = 1/);
-  await box(side).press("Escape");
+  await messageBox(side).press("Escape");
   await editor.palette("Outrigger: Send Back from Side Chat");
   const finding = side.getByRole("textbox", { name: "Finding" });
   await expect.poll(() => finding.inputValue()).toBe("Drafted: a is one.");

@@ -3,9 +3,8 @@ import { OutriggerError } from "../../base/errors.ts";
 import { validate } from "../../protocol/validate.ts";
 import type { Taken } from "./chat-ui.ts";
 
-/** An argument that was left out arrives as `null` from some callers. */
 export function textArgument(value: unknown, name: string): string | undefined {
-  return validate(z.string().optional(), value ?? undefined, `Wrong argument “${name}”`);
+  return validate(z.string().optional(), value, `Wrong argument “${name}”`);
 }
 
 export function optionsArgument<Shape extends z.ZodRawShape>(

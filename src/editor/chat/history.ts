@@ -109,17 +109,17 @@ export function historyCommands(ui: ChatUi): Feature["commands"] {
       const found = query ? await chats.search(query) : await chats.list();
       return found.map(({ id, title, cwd, updatedAt, problem }) => ({ sessionId: id, title, cwd, updatedAt, problem }));
     },
-    "outrigger.chat.resume": async (id) => (id == null ? browse() : ui.reveal(await ui.chat(sessionId(id)))),
+    "outrigger.chat.resume": async (id) => (id === undefined ? browse() : ui.reveal(await ui.chat(sessionId(id)))),
     async "outrigger.chat.rename"(id, given) {
       const chat = await ui.chat(sessionId(id));
-      if (id == null) return askName(chat);
+      if (id === undefined) return askName(chat);
       const title = textArgument(given, "title")?.trim();
       if (!title) throw new OutriggerError("bad-request", "The new title is missing. Pass it after the session id.");
       chats.rename(chat, title);
     },
     async "outrigger.chat.export"(id) {
       const chat = await ui.chat(sessionId(id) ?? ui.panels.active);
-      if (id == null) await showMarkdown(chat);
+      if (id === undefined) await showMarkdown(chat);
       return { markdown: markdownOf(chat) };
     },
     async "outrigger.chat.delete"(given) {

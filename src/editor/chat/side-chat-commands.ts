@@ -65,7 +65,7 @@ export function sideChatCommands(ui: ChatUi): Feature["commands"] {
     },
     async "outrigger.sideChat.sendBack"(id, given) {
       const text = textArgument(given, "text");
-      if (id != null && text === undefined) {
+      if (id !== undefined && text === undefined) {
         throw new OutriggerError("bad-request", "The text to send back is missing. Pass it after the session id.");
       }
       const side = await choose(id);
@@ -75,7 +75,7 @@ export function sideChatCommands(ui: ChatUi): Feature["commands"] {
     async "outrigger.sideChat.promote"(id) {
       const side = await choose(id);
       // A program that promotes a side chat leaves the current chat as it is.
-      if (side) await (id == null ? ui.promote(side.id) : app.sideChats.promote(side.id));
+      if (side) await (id === undefined ? ui.promote(side.id) : app.sideChats.promote(side.id));
     },
     async "outrigger.sideChat.close"(id) {
       const side = await choose(id);
