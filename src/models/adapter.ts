@@ -34,6 +34,10 @@ export function bearer(key: string | undefined): Record<string, string> {
   return key ? { authorization: `Bearer ${key}` } : {};
 }
 
+export function anthropicHeaders(key: string | undefined): Record<string, string> {
+  return { "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) };
+}
+
 /** Keeps a conversion for as long as its input lives, so that a step converts only what is new. */
 export function byIdentity<From extends object, To>(convert: (from: From) => To): (from: From) => To {
   const kept = new WeakMap<From, To>();

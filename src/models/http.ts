@@ -64,7 +64,8 @@ export function createSend(silenceMs: () => number): Send {
           if (!answered && outgoing.reusedSocket && codeOf(error) === "ECONNRESET") resolve(open());
           else reject(error);
         });
-        outgoing.end(payload);
+        // As a string, a long chat would be measured and encoded twice.
+        outgoing.end(payload === undefined ? undefined : Buffer.from(payload));
       });
 
     const incoming = await open().catch((error: unknown) => {

@@ -1,6 +1,6 @@
 // Asks a provider which models it has, and how much context they take.
 import * as z from "zod";
-import { bearer, type Endpoint, parseJson } from "./adapter.ts";
+import { anthropicHeaders, bearer, type Endpoint, parseJson } from "./adapter.ts";
 import { knownContextWindow } from "./catalog.ts";
 import { ProviderFailure } from "./failure.ts";
 import { textOf } from "./http.ts";
@@ -46,10 +46,7 @@ const listing = z.union([
 ]);
 
 function listRequest(api: Api, { baseUrl, key }: Server): { url: string; headers: Record<string, string> } {
-  if (api === "anthropic") {
-    const headers = { "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) };
-    return { url: `${baseUrl}/models?limit=1000`, headers };
-  }
+  if (api === "anthropic") return { url: `${baseUrl}/models?limit=1000`, headers: anthropicHeaders(key) };
   if (api === "gemini")
     return { url: `${baseUrl}/models?pageSize=1000`, headers: key ? { "x-goog-api-key": key } : {} };
   // OpenRouter's plain list is public, and would pass any key.

@@ -30,6 +30,29 @@ it.each([
   expect(requests[0].body).toMatchObject(body);
 });
 
+it("sends Anthropic its redacted thinking back, and passes over events and blocks that it does not know", async () => {
+  const start = (index: number, content_block) => ({ type: "content_block_start", index, content_block });
+  const stream = sse(
+    {
+      type: "message_start",
+      message: { usage: { input_tokens: 7, cache_creation_input_tokens: 3, output_tokens: 1 } },
+    },
+    { type: "ping" },
+    start(0, { type: "redacted_thinking", data: "sealed" }),
+    start(1, { type: "something_new", text: "Not this." }),
+    start(2, { type: "text", text: "Fine." }),
+    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage: { input_tokens: null, output_tokens: 9 } },
+  );
+  const { ask, requests } = await providerWith("anthropic", stream);
+  const { parts, usage } = await ask("p/m");
+  expect(usage).toMatchObject({ inputTokens: 10, cacheWriteTokens: 3, outputTokens: 9 });
+  await ask("p/m", { messages: [user("Hi"), { role: "assistant", model: "p/m", parts }, user("More")] });
+  expect(requests[1].body.messages[1].content).toEqual([
+    { type: "redacted_thinking", data: "sealed" },
+    { type: "text", text: "Fine." },
+  ]);
+});
+
 it("marks Anthropic's system prompt and the ends of the prefixes for its cache", async () => {
   const { ask, requests } = await providerWith("anthropic", fine("anthropic"));
   const reply = { role: "assistant" as const, model: "p/m", parts: [{ type: "text" as const, text: "Yes." }] };

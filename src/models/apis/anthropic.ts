@@ -1,50 +1,78 @@
-import { type AnthropicLanguageModelOptions, createAnthropic } from "@ai-sdk/anthropic";
-import type { Message } from "../../protocol/messages.ts";
-import type { Adapter, Attempt, Endpoint } from "../adapter.ts";
-import { sdkPrompt, sdkSettings, streamReply } from "./sdk.ts";
+// Anthropic's Messages API, which other vendors' servers speak too.
+import type { ReplyPart, Usage } from "../../protocol/messages.ts";
+import { type Adapter, anthropicHeaders, type Endpoint } from "../adapter.ts";
+import { cutOff, failureOf } from "../failure.ts";
+import type { Reply } from "../model.ts";
+import { messagesBody } from "./anthropic-request.ts";
+import { count, type Fields, fields, forEachEvent, string } from "./event-stream.ts";
 
-const CACHE_MARK = { anthropic: { cacheControl: { type: "ephemeral" } } };
-/** Room for a large file. Older models count the allowance against the context, so their full one is too dear. */
-const MAX_REPLY_TOKENS = 32_000;
-const THINKING_BUDGETS = { low: 2048, medium: 8192, high: 16_384, max: 30_000 };
-/** Up to version 4.5, and on other vendors' servers, thinking takes a budget. Later models take an effort. */
-const TAKES_EFFORT = /claude-[a-z]+-(4-[6-9]\b|[5-9])/;
-const ALWAYS_THINKS = /claude-(fable|mythos|opus-5-5)/;
+const ENDS = new Map<string, Reply["end"]>([
+  ["max_tokens", "length"],
+  ["model_context_window_exceeded", "length"],
+  ["refusal", "filtered"],
+]);
 
-/** With a budget, a run of tool calls must begin with signed thinking, which another model's run lacks. */
-function runLacksThinking(messages: readonly Message[]): boolean {
-  const replies = messages.filter((message) => message.role === "assistant");
-  const start = replies.findLastIndex(({ parts }) => !parts.some(({ type }) => type === "tool-call")) + 1;
-  return replies[start] !== undefined && replies[start].parts[0]?.type !== "reasoning";
+/** Text and thinking start empty, and are filled like any other piece. */
+function partOf(block: Fields): ReplyPart | undefined {
+  if (block.type === "text") return { type: "text", text: "" };
+  if (block.type === "thinking") return { type: "reasoning", text: "" };
+  if (block.type === "redacted_thinking")
+    return { type: "reasoning", text: "", metadata: { anthropic: { redactedData: string(block.data) } } };
+  if (block.type !== "tool_use") return undefined;
+  const given = Object.keys(fields(block.input)).length > 0 ? JSON.stringify(block.input) : "";
+  return { type: "tool-call", id: string(block.id), name: string(block.name), arguments: given };
 }
 
-type Thinking = Pick<AnthropicLanguageModelOptions, "thinking" | "effort">;
-
-function thinking(model: string, { reasoning, messages }: Attempt): Thinking {
-  if (reasoning === "default") return {};
-  if (reasoning === "off") return ALWAYS_THINKS.test(model) ? { effort: "low" } : { thinking: { type: "disabled" } };
-  if (TAKES_EFFORT.test(model)) return { thinking: { type: "adaptive", display: "summarized" }, effort: reasoning };
-  return runLacksThinking(messages) ? {} : { thinking: { type: "enabled", budgetTokens: THINKING_BUDGETS[reasoning] } };
+function usageOf(usage: Fields): Usage | undefined {
+  const fresh = count(usage.input_tokens);
+  if (fresh === undefined) return undefined;
+  const cacheReadTokens = count(usage.cache_read_input_tokens) ?? 0;
+  const cacheWriteTokens = count(usage.cache_creation_input_tokens) ?? 0;
+  const inputTokens = fresh + cacheReadTokens + cacheWriteTokens;
+  return { inputTokens, outputTokens: count(usage.output_tokens) ?? 0, cacheReadTokens, cacheWriteTokens };
 }
 
-export function createAdapter(endpoint: Endpoint): Adapter {
-  const model = createAnthropic(sdkSettings(endpoint)).messages(endpoint.model);
-  // Thinking by effort comes out of the same allowance. The SDK lowers it for models that allow less.
-  const allowance = TAKES_EFFORT.test(endpoint.model) ? 2 * MAX_REPLY_TOKENS : MAX_REPLY_TOKENS;
-  return (attempt) =>
-    streamReply(
-      model,
-      {
-        prompt: sdkPrompt(attempt, attempt.refusedFields.has("cache_control") ? undefined : CACHE_MARK),
-        tools: attempt.tools.map(({ parameters, ...tool }) => ({ type: "function", ...tool, inputSchema: parameters })),
-        maxOutputTokens: Math.min(allowance, Math.floor(attempt.contextWindow / 4)),
-        providerOptions: {
-          anthropic: {
-            ...thinking(endpoint.model, attempt),
-            toolStreaming: !attempt.refusedFields.has("eager_input_streaming"),
-          },
-        },
-      },
-      attempt,
-    );
+export function createAdapter({ model, baseUrl, key, send }: Endpoint): Adapter {
+  return async (attempt) => {
+    const { sink, signal } = attempt;
+    const parts: ReplyPart[] = [];
+    const partAt = new Map<unknown, ReplyPart | undefined>();
+    const usage: Fields = {};
+    let stopReason = "";
+
+    function add(part: ReplyPart | undefined, piece: Fields): void {
+      if (!part) return;
+      if (part.type === "tool-call") {
+        part.arguments += string(piece.partial_json);
+        return;
+      }
+      const text = string(piece.text ?? piece.thinking);
+      part.text += text;
+      if (text) sink.delta(part.type, text);
+      if (typeof piece.signature === "string")
+        part.metadata = { anthropic: { signature: string(part.metadata?.anthropic?.signature) + piece.signature } };
+    }
+
+    const body = messagesBody(model, attempt);
+    const response = await send({ url: `${baseUrl}/messages`, headers: anthropicHeaders(key), body, signal });
+    await forEachEvent(response, (event) => {
+      if (event.error) throw failureOf(JSON.stringify(event.error));
+      if (event.type === "content_block_start") {
+        const part = partOf(fields(event.content_block));
+        partAt.set(event.index, part);
+        if (part) parts.push(part);
+      }
+      if ("index" in event) add(partAt.get(event.index), fields(event.delta ?? event.content_block));
+      stopReason = string(fields(event.delta).stop_reason) || stopReason;
+      // Later counts are totals, and replace the earlier ones that they name.
+      for (const [name, value] of Object.entries(fields(event.usage ?? fields(event.message).usage)))
+        usage[name] = value ?? usage[name];
+    });
+    if (!stopReason) throw cutOff();
+    return {
+      parts: parts.filter((part) => part.type === "tool-call" || part.text || part.metadata),
+      usage: usageOf(usage),
+      end: ENDS.get(stopReason) ?? "complete",
+    };
+  };
 }

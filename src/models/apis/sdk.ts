@@ -1,4 +1,4 @@
-// Between our messages and the AI SDK's providers, which know each hosted API's wire format.
+// Between our messages and a provider of the AI SDK, which knows Gemini's wire format.
 import { ReadableStream } from "node:stream/web";
 import {
   InvalidResponseDataError,
@@ -9,7 +9,6 @@ import {
   type LanguageModelV3StreamPart,
   type LanguageModelV3ToolResultOutput,
   type LanguageModelV3Usage,
-  type SharedV3ProviderOptions,
 } from "@ai-sdk/provider";
 import type { Message, ProviderMetadata, ReplyPart, Usage } from "../../protocol/messages.ts";
 import { type Attempt, byIdentity, type Endpoint, parseJson } from "../adapter.ts";
@@ -59,19 +58,18 @@ const sdkMessage = byIdentity((message: Message): LanguageModelV3Message => {
   return { role: "assistant", content };
 });
 
-/** `mark` goes on the system prompt and on each message that ends a prefix worth caching. */
-export function sdkPrompt(attempt: Attempt, mark?: SharedV3ProviderOptions): LanguageModelV3Message[] {
+export function sdkPrompt(attempt: Attempt): LanguageModelV3Message[] {
   const prompt: LanguageModelV3Message[] = [];
-  if (attempt.system) prompt.push({ role: "system", content: attempt.system, providerOptions: mark });
+  if (attempt.system) prompt.push({ role: "system", content: attempt.system });
   for (const message of attempt.messages) {
     let next = sdkMessage(message);
     const last = prompt.at(-1);
     // Gemini wants the results of one reply's calls in one turn.
-    if (!mark && next.role === "tool" && last?.role === "tool") {
+    if (next.role === "tool" && last?.role === "tool") {
       next = { role: "tool", content: [...last.content, ...next.content] };
       prompt.pop();
     }
-    prompt.push(mark && attempt.marked.has(message) ? { ...next, providerOptions: mark } : next);
+    prompt.push(next);
   }
   return prompt;
 }
@@ -140,9 +138,8 @@ async function collect(stream: AsyncIterable<LanguageModelV3StreamPart>, sink: A
   }
   const { unified = "other", raw } = finish?.finishReason ?? {};
   if (!finish || (unified === "other" && raw === undefined)) throw cutOff();
-  // Gemini's reasons are in capitals, and all that the SDK does not know are failures. Other servers' are synonyms.
-  const failed = unified === "error" || (unified === "other" && raw === raw?.toUpperCase());
-  if (failed) throw new ProviderFailure("cut-off", `it ended with "${raw}"`, { transient: true });
+  if (unified === "error" || unified === "other")
+    throw new ProviderFailure("cut-off", `it ended with "${raw}"`, { transient: true });
   const end = unified === "length" ? "length" : unified === "content-filter" ? "filtered" : "complete";
   return {
     parts: parts.filter((part) => part.type === "tool-call" || part.text || part.metadata),
