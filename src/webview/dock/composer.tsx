@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { events, isBusy, isSide, status } from "../chat.ts";
+import { activity, events, isBusy, isSide, status } from "../chat.ts";
 import { Button, Icon, IconButton, isComposing, isSubmit } from "../controls.tsx";
 import { draft, focusMessageBox, images, messageBox, sendDraft, setDraft } from "../draft.ts";
 import { act, perform } from "../host.ts";
@@ -88,6 +88,12 @@ function recallLastPrompt(): void {
   if (last) setDraft(last.text);
 }
 
+function hint(): string {
+  if (activity.value === "waiting") return "Reply above, or queue a message";
+  if (isSide.value) return "Ask a side question";
+  return isBusy.value ? "Steer the agent, or ask with /side" : "Ask, or describe a change";
+}
+
 export function Composer(): VNode {
   /** The word being completed. Only typing sets it, so a caret that passes a mention opens nothing. */
   const [word, setWord] = useState("");
@@ -132,8 +138,6 @@ export function Composer(): VNode {
     setChosen(0);
   };
 
-  const idleHint = isSide.value ? "Ask a side question" : "Ask a question or describe a change";
-  const busyHint = isSide.value ? "Add a message" : "Steer the agent, or ask with /side";
   return (
     <div class="composer">
       {choice && <Suggestions suggestions={suggestions} active={active} accept={accept} />}
@@ -144,7 +148,7 @@ export function Composer(): VNode {
         aria-autocomplete="list"
         aria-controls={choice && "suggestions"}
         aria-activedescendant={choice && `suggestion-${active}`}
-        placeholder={isBusy.value ? busyHint : idleHint}
+        placeholder={hint()}
         rows={2}
         value={draft.value}
         onInput={onInput}

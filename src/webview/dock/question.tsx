@@ -27,6 +27,7 @@ export function Question({ event: { questionId, question, options = [] } }: { ev
         <Markdown text={question} />
         {options.map((option) => (
           <button key={option} type="button" class="option" onClick={() => reply(option)}>
+            <Icon name="arrow-right" />
             {option}
           </button>
         ))}

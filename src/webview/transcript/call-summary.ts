@@ -49,7 +49,12 @@ function describe(name: string, args: Arguments): CallSummary {
       return { icon: "terminal", verb: "Process", subject };
     }
     case "ask_user":
-      return { icon: "question", verb: "Ask", subject: words(args.question), input: words(args.question) };
+      return {
+        icon: "question",
+        verb: "Ask",
+        subject: words(args.question).replace(/\*\*|`/g, ""),
+        input: words(args.question),
+      };
     case "set_goal":
       return { icon: "target", verb: "Set goal", subject: words(args.goal) };
     case "set_tasks":
