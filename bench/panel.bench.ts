@@ -2,7 +2,7 @@
 import { startEditor } from "../test/support/editor.ts";
 import { compare, report } from "./support.ts";
 
-const RUNS = 15;
+const RUNS = 25;
 
 /** Runs in every frame, and notes when a text box first has the keyboard. */
 function watchFocus() {

@@ -24,8 +24,7 @@ async function streamAfter(browser, messages: number) {
     await devtools.send("HeapProfiler.collectGarbage");
     const { metrics } = await devtools.send("Performance.getMetrics");
     const metric = (wanted: string) => metrics.find(({ name }) => name === wanted).value;
-    const elements = await view.page.evaluate(() => document.querySelectorAll("*").length);
-    return { elements, heapMb: metric("JSHeapUsedSize") / 1e6, workMs: metric("TaskDuration") * 1000 };
+    return { nodes: metric("Nodes"), heapMb: metric("JSHeapUsedSize") / 1e6, workMs: metric("TaskDuration") * 1000 };
   };
   const streaming = nextStream(world.model);
   await view.send("Write it all out.");
@@ -68,11 +67,11 @@ try {
   });
   const [, first, half, third, end] = long.quarters;
   const against = "at 50 kB";
-  report("Elements at 100 kB", {
-    ours: end.elements,
-    baseline: half.elements,
+  report("DOM nodes at 100 kB, detached ones included", {
+    ours: end.nodes,
+    baseline: half.nodes,
     against,
-    unit: "elements",
+    unit: "nodes",
     maxRatio: 1.1,
   });
   report("Heap at 100 kB", { ours: end.heapMb, baseline: half.heapMb, against, unit: "MB" });

@@ -43,10 +43,15 @@ listen((message) => {
 void perform("ready", {});
 render(<Chat />, document.getElementById("root") as HTMLElement);
 
-// When the editor focuses the view, typing should land in the box. A click has set its own target by then.
+// When the editor focuses the view, typing should land in the box. A click goes on to set its own target.
 const takeTyping = (): void => {
   if (document.hasFocus() && document.activeElement === document.body) focusMessageBox();
 };
-window.addEventListener("focus", () => setTimeout(takeTyping));
+window.addEventListener("focus", takeTyping);
 takeTyping();
-window.addEventListener("load", () => document.documentElement.classList.add("loaded"));
+
+// The editor shows a page once it has loaded, and a font that is asked for earlier would hold that up.
+window.addEventListener("load", async () => {
+  await document.fonts.load("1em codicon");
+  document.documentElement.classList.add("has-icons");
+});

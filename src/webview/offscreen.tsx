@@ -38,7 +38,8 @@ interface Props {
   text: string;
   /** It is still growing, so no height would stay right. */
   growing?: boolean;
-  children: ComponentChildren;
+  /** A function, because rendered children would keep their elements alive while they are put away. */
+  children(): ComponentChildren;
 }
 
 /** Far from the viewport its children give way to one text node of their height, so that the DOM levels off. */
@@ -59,7 +60,7 @@ export function Offscreen({ class: classes, text, growing, children }: Props): V
       class={height ? `${classes} offscreen` : classes}
       style={{ height: height ? `${height}px` : "" }}
     >
-      {height ? text : children}
+      {height ? text : children()}
     </div>
   );
 }

@@ -77,7 +77,7 @@ function renderTable({ header, rows }: Tokens.Table, place: Place): VNode {
   );
 }
 
-function Items({ list, from, place }: { list: Tokens.List; from: number; place: Place }): VNode {
+function renderItems(list: Tokens.List, from: number, place: Place): VNode {
   const items = list.items.slice(from, from + ITEMS_PER_CHUNK).map((item) => render(item, place));
   return list.ordered ? <ol start={Number(list.start) + from}>{items}</ol> : <ul>{items}</ul>;
 }
@@ -85,13 +85,13 @@ function Items({ list, from, place }: { list: Tokens.List; from: number; place: 
 /** A list is one block however long it is, so a long one is put away offscreen in pieces. */
 function renderList(list: Tokens.List, place: Place): ComponentChild {
   const { items } = list;
-  if (items.length <= ITEMS_PER_CHUNK) return <Items list={list} from={0} place={place} />;
+  if (items.length <= ITEMS_PER_CHUNK) return renderItems(list, 0, place);
   return Array.from({ length: Math.ceil(items.length / ITEMS_PER_CHUNK) }, (_, index) => {
     const [from, to] = [index * ITEMS_PER_CHUNK, (index + 1) * ITEMS_PER_CHUNK];
     const source = items.slice(from, to).map(({ raw }) => raw);
     return (
       <Offscreen key={from} class="chunk items" text={source.join("")} growing={to >= items.length}>
-        <Items list={list} from={from} place={place} />
+        {() => renderItems(list, from, place)}
       </Offscreen>
     );
   });
@@ -149,15 +149,11 @@ function renderAll(tokens: Token[], place: Place): ComponentChild[] {
   return tokens.map((token) => render(token as MarkedToken, inner));
 }
 
-function Blocks({ chunk }: { chunk: Chunk }): ComponentChild {
-  return renderAll(chunk.tokens, { depth: 0 });
-}
-
 function Part({ chunk, growing }: { chunk: Chunk; growing: boolean }): VNode {
   return useMemo(
     () => (
       <Offscreen class="chunk" text={chunk.text} growing={growing}>
-        <Blocks chunk={chunk} />
+        {() => renderAll(chunk.tokens, { depth: 0 })}
       </Offscreen>
     ),
     [chunk, growing],

@@ -32,6 +32,11 @@ function wordsOf(row: Row): string {
   return row.kind === "event" && "text" in row.event ? row.event.text : "";
 }
 
+function contentOf(row: Row, latest: boolean): VNode {
+  if (row.kind === "call") return <ToolCallRow id={row.key} call={row.call} result={row.result} />;
+  return row.kind === "reply" ? <Reply id={row.key} event={row.event} /> : <EventRow row={row} latest={latest} />;
+}
+
 function RowView({ row, latest }: { row: Row; latest: boolean }): VNode {
   const subject = row.kind === "call" ? (row.result ?? row.call) : row.event;
   // One bad event in a stored chat must not blank the whole view.
@@ -40,9 +45,7 @@ function RowView({ row, latest }: { row: Row; latest: boolean }): VNode {
   const view = useMemo(
     () => (
       <Offscreen class={row.inherited ? "row inherited" : "row"} text={wordsOf(row)} growing={!subject}>
-        {row.kind === "call" && <ToolCallRow id={row.key} call={row.call} result={row.result} />}
-        {row.kind === "reply" && <Reply id={row.key} event={row.event} />}
-        {row.kind === "event" && <EventRow row={row} latest={latest} />}
+        {() => contentOf(row, latest)}
       </Offscreen>
     ),
     [subject, row.inherited, latest],
