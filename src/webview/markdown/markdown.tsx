@@ -1,6 +1,6 @@
 // Tokens become elements, and every string in them stays a text node.
 import type { MarkedToken, Token, Tokens } from "marked";
-import { type ComponentChild, type ComponentChildren, h, type VNode } from "preact";
+import { Component, type ComponentChild, type ComponentChildren, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { Icon, Link } from "../controls.tsx";
 import { perform } from "../host.ts";
@@ -149,15 +149,19 @@ function renderAll(tokens: Token[], place: Place): ComponentChild[] {
   return tokens.map((token) => render(token as MarkedToken, inner));
 }
 
-function Part({ chunk, growing }: { chunk: Chunk; growing: boolean }): VNode {
-  return useMemo(
-    () => (
+/** Not `useMemo`: a remembered element would keep all that it first rendered alive. */
+class Part extends Component<{ chunk: Chunk; growing: boolean }> {
+  override shouldComponentUpdate({ chunk, growing }: Part["props"]): boolean {
+    return chunk !== this.props.chunk || growing !== this.props.growing;
+  }
+
+  render({ chunk, growing }: Part["props"]): VNode {
+    return (
       <Offscreen class="chunk" text={chunk.text} growing={growing}>
         {() => renderAll(chunk.tokens, { depth: 0 })}
       </Offscreen>
-    ),
-    [chunk, growing],
-  );
+    );
+  }
 }
 
 export function Markdown({ text, streaming = false }: { text: string; streaming?: boolean }): VNode {

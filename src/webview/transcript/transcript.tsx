@@ -1,6 +1,6 @@
 import { computed } from "@preact/signals";
-import type { VNode } from "preact";
-import { useErrorBoundary, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Component, type VNode } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../base/errors.ts";
 import { activity, events, following, hasEarlier, isSide, prependPage, progress, replyKey, streamed } from "../chat.ts";
 import { Button, Icon, IconButton } from "../controls.tsx";
@@ -37,20 +37,29 @@ function contentOf(row: Row, latest: boolean): VNode {
   return row.kind === "reply" ? <Reply id={row.key} event={row.event} /> : <EventRow row={row} latest={latest} />;
 }
 
-function RowView({ row, latest }: { row: Row; latest: boolean }): VNode {
-  const subject = row.kind === "call" ? (row.result ?? row.call) : row.event;
-  // One bad event in a stored chat must not blank the whole view.
-  const [error] = useErrorBoundary();
-  // Rows are made anew for each event, and what they are made of is not.
-  const view = useMemo(
-    () => (
-      <Offscreen class={row.inherited ? "row inherited" : "row"} text={wordsOf(row)} growing={!subject}>
+/** Rows are made anew for each event, and what they are made of is not. */
+const sourceOf = (row: Row): object | undefined => (row.kind === "call" ? (row.result ?? row.call) : row.event);
+
+class RowView extends Component<{ row: Row; latest: boolean }, { error?: unknown }> {
+  /** One bad event in a stored chat must not blank the whole view. */
+  override componentDidCatch(error: unknown): void {
+    this.setState({ error });
+  }
+
+  override shouldComponentUpdate({ row, latest }: RowView["props"], { error }: RowView["state"]): boolean {
+    const { props, state } = this;
+    const sameRow = sourceOf(row) === sourceOf(props.row) && row.inherited === props.row.inherited;
+    return !sameRow || latest !== props.latest || error !== state.error;
+  }
+
+  render({ row, latest }: RowView["props"], { error }: RowView["state"]): VNode {
+    if (error) return <div class="notice warning">This part of the chat cannot be shown: {messageOf(error)}</div>;
+    return (
+      <Offscreen class={row.inherited ? "row inherited" : "row"} text={wordsOf(row)} growing={!sourceOf(row)}>
         {() => contentOf(row, latest)}
       </Offscreen>
-    ),
-    [subject, row.inherited, latest],
-  );
-  return error ? <div class="notice warning">This part of the chat cannot be shown: {messageOf(error)}</div> : view;
+    );
+  }
 }
 
 /** Returns a function that adds the page before, leaving what is on screen where it is. */
