@@ -26,6 +26,7 @@ type CoreMethod =
   | "stop"
   | "resume"
   | "unqueue"
+  | "imagesOf"
   | "approve"
   | "answer"
   | "draftFinding"
@@ -64,6 +65,10 @@ export class ViewConnection implements Disposable {
       stop: (_, chat) => app.chats.here(chat).stop(),
       resume: (_, chat) => void chat.resume(),
       unqueue: ({ seq }, chat) => chat.unqueue(seq),
+      imagesOf({ seq }, { log }) {
+        const event = log.at(seq);
+        return (event?.type === "queued" ? event.prompt : event?.type === "user" ? event : undefined)?.images ?? [];
+      },
       approve: ({ id, answer }, chat) => app.chats.here(chat).approve(id, answer),
       answer: ({ id, answer }, chat) => app.chats.here(chat).answer(id, answer),
       draftFinding: async (_, { id }) => {

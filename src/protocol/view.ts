@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { ChatEvent, Failure } from "./events.ts";
 import type { Frame } from "./feed.ts";
+import type { Image } from "./messages.ts";
 import { IMAGE_TYPES, MAX_IMAGE_BYTES, MAX_IMAGES } from "./view-constants.ts";
 
 const nothing = z.object({});
@@ -22,6 +23,7 @@ export const viewRequests = {
   stop: nothing,
   resume: nothing,
   unqueue: z.object({ seq }),
+  imagesOf: z.object({ seq }),
   approve: z.object({ id, answer: z.enum(["allow", "always", "deny"]) }),
   answer: z.object({ id, answer: z.string().max(100_000).nullable() }),
   rewind: z.object({ seq }),
@@ -62,6 +64,8 @@ export interface Page {
 
 interface Results {
   earlier: Page;
+  /** Of the prompt that this event holds. The feed carries no image data. */
+  imagesOf: Image[];
   suggest: string[];
   /** The prompt that was taken back, or `undefined` when the user thought better of it. */
   rewind: string | undefined;

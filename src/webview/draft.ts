@@ -53,8 +53,17 @@ export function addToDraft(text: string): void {
 }
 
 /** Puts text back in the box, ahead of what has been typed since. */
-export function restoreDraft(text: string): void {
+function restoreDraft(text: string): void {
   setDraft(joined(text, draft.value));
+}
+
+/** Puts the prompt that event `seq` holds back in the box, with its images. */
+export async function editAgain(seq: number, text: string): Promise<void> {
+  const chat = sessionId.peek();
+  restoreDraft(text);
+  focusMessageBox();
+  const attached = await perform("imagesOf", { seq });
+  if (attached && chat === sessionId.peek()) images.value = [...(attached as DraftImage[]), ...images.value];
 }
 
 /** Moves to the draft of `chat`. `kept` is the extension's copy, for a view that has none. */

@@ -144,7 +144,8 @@ test("queued prompts can be removed, and those that Stop overtakes can be sent a
   await send("First");
   await held.arrived;
   await send("Second");
-  await send("Third");
+  await see(".queued", "Second");
+  void chat.send({ text: "Third", images: [{ mediaType: "image/gif", data: "R0lGODlhAQABAAAAACw=" }] });
   await see(".queued", "Third");
   await button("Remove from Queue").first().click();
   await expect.poll(() => texts(".queued .fold-subject")).toEqual(["Third"]);
@@ -152,6 +153,7 @@ test("queued prompts can be removed, and those that Stop overtakes can be sent a
   await see(".unsent", "Not sent: Third");
   await button("Edit").click();
   expect(await box.inputValue()).toBe("Third");
+  await see(".thumbnail");
   expect(promptsOf(chat)).toEqual(["First"]);
 });
 

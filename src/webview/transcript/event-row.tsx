@@ -4,7 +4,7 @@ import type { EventOf } from "../../protocol/events.ts";
 import { FINDING_HEADING } from "../../protocol/view-constants.ts";
 import { isBusy } from "../chat.ts";
 import { Button, CopyButton, Icon, Output } from "../controls.tsx";
-import { focusMessageBox, restoreDraft, retry } from "../draft.ts";
+import { editAgain, retry } from "../draft.ts";
 import { FailureCard } from "../failure.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { Fold } from "./fold.tsx";
@@ -57,16 +57,12 @@ function Compaction({ event }: { event: EventOf<"compaction"> }): VNode {
   );
 }
 
-function Unsent({ text }: { text: string }): VNode {
-  const edit = (): void => {
-    restoreDraft(text);
-    focusMessageBox();
-  };
+function Unsent({ seq, text }: { seq: number; text: string }): VNode {
   return (
     <div class="notice unsent">
       <Icon name="circle-slash" />
       <span>Not sent: {oneLine(text, PREVIEW_CHARS)}</span>
-      <Button kind="quiet" icon="edit" title="Put it back in the message box" onClick={edit}>
+      <Button kind="quiet" icon="edit" title="Put it back in the message box" onClick={() => editAgain(seq, text)}>
         Edit
       </Button>
     </div>
@@ -102,7 +98,7 @@ export function EventRow({ row, latest }: { row: Row & { kind: "event" }; latest
     case "submitted":
       return <Card kind="submitted" icon="pass" title="Result" text={event.result} />;
     case "unqueued":
-      return <Unsent text={event.unsent ?? ""} />;
+      return <Unsent seq={event.queuedSeq} text={event.unsent ?? ""} />;
     case "turn-end":
       return <TurnEnd event={event} latest={latest && !inherited} />;
     case "notice":

@@ -4,7 +4,7 @@ import { head, oneLine, tail } from "../../base/text.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { following, isSide, streamed } from "../chat.ts";
 import { Button, CopyButton, Icon, IconButton } from "../controls.tsx";
-import { focusMessageBox, restoreDraft } from "../draft.ts";
+import { editAgain } from "../draft.ts";
 import { editFinding } from "../finding.ts";
 import { counted } from "../format.ts";
 import { perform } from "../host.ts";
@@ -33,9 +33,8 @@ function Actions({ seq, text, children }: { seq: number; text: string; children?
 async function rewindTo(seq: number): Promise<void> {
   const prompt = await perform("rewind", { seq });
   if (typeof prompt !== "string") return;
-  restoreDraft(prompt);
   following.value = true;
-  focusMessageBox();
+  await editAgain(seq, prompt);
 }
 
 export function UserMessage({ event, inherited }: { event: EventOf<"user">; inherited?: boolean }): VNode {
