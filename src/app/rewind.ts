@@ -1,3 +1,4 @@
+import { relative } from "node:path";
 import type { Chat } from "../agent/chat.ts";
 import { OutriggerError } from "../base/errors.ts";
 import type { ChatEvent } from "../protocol/events.ts";
@@ -55,7 +56,7 @@ export async function rewind(
     chat.record({ type: "turn-end", reason: "completed" });
     const clash =
       conflicts.length > 0 &&
-      `These files were edited again in the same places, so they are left as they are: ${conflicts.join(", ")}.`;
+      `These files were edited again in the same places, so they are left as they are: ${conflicts.map((path) => relative(chat.cwd, path)).join(", ")}.`;
     const done = `Rewound, and restored ${restored.length} ${restored.length === 1 ? "file" : "files"}.`;
     const caveats = [clash, lasting].filter(Boolean).join(" ");
     chat.record({ type: "notice", level: clash ? "warning" : "info", text: `${done} ${caveats}`.trim() });

@@ -57,6 +57,8 @@ export class Reads {
       this.waits.add(wait);
       const timer = setTimeout(() => wait.end(true), waitMs);
       const listener = hosted.onActivity(() => (info.end || matched() ? wait.end(true) : showProgress()));
+      // What it printed before this wait began is progress too.
+      showProgress();
       if (info.end || waitMs === 0 || matched()) wait.end(true);
     });
   }

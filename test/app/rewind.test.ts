@@ -36,7 +36,7 @@ test("a file that the user changed in the same place is left and named", async (
   writeFileSync(join(world.workspace, "a.txt"), lines("ONE", "mine", "three"));
   await rewind(world.app.files, world.chat, second);
   expect(world.read("a.txt")).toBe(lines("ONE", "mine", "three"));
-  expect(eventsOf(world.chat, "notice").at(-1).text).toMatch(/left as they are: .*a\.txt/);
+  expect(eventsOf(world.chat, "notice").at(-1).text).toMatch(/left as they are: a\.txt/);
 });
 
 test("the plan names what cannot be undone, and only a prompt can be rewound to", async () => {

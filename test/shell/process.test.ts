@@ -209,3 +209,12 @@ test("typing into a process with more access than the chat asks first", async ()
   await world.act("write", id, { data: "hello" });
   expect(asked.map(({ subject }) => subject)).toEqual(["cat", "cat\n> hello"]);
 });
+
+test("a call that waits shows what the command had printed before it", async () => {
+  const world = await shellApp();
+  const id = await world.start("echo early; sleep 300");
+  await expect.poll(() => world.act("log", id)).toContain("early\n");
+  world.model.script(call("process", { action: "poll", id, waitMs: 50_000 }));
+  void world.chat.send({ text: "Wait for it" });
+  await expect.poll(() => world.chat.live.outputOf(world.chat.state.openCalls[0]?.id) ?? "").toContain("early");
+});
