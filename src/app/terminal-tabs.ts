@@ -54,21 +54,25 @@ export function createTerminalApi(shell: ChatShell, store: string): TerminalApi 
         events.changed(info);
         return ENDED;
       }
-      // A finished process is told of once more, after its screen has been drawn.
+      // Changes wait until the screen has been drawn: an end that came first would close the tab empty.
+      let drawn = false;
+      const tell = (latest: ProcessInfo): void => {
+        if (latest.end) watching.dispose();
+        events.changed(latest);
+      };
       const watching = client.watch(id, (event) => {
         if (event.event === "draw") events.draw(event.text, event.confirm);
         else if (event.event === "title") events.title(event.title);
         else if (event.event === "bell") events.bell();
         else if (event.event === "removed") watching.dispose();
-        else if (event.event === "changed" && (event.info.tab || !client.holds(id))) {
-          if (event.info.end) watching.dispose();
-          events.changed(event.info);
-        }
+        else if (event.event === "changed" && drawn) tell(event.info);
       });
       await client.request("attach", { id, ...size }).catch((error) => {
         watching.dispose();
         throw error;
       });
+      drawn = true;
+      tell(client.find(id) ?? info);
       return {
         type: (data) => client.notify("type", { id, data }),
         resize: ({ cols, rows }) => client.notify("resize", { id, cols, rows }),

@@ -1,7 +1,7 @@
 // A plugin's sandbox is the reverse of a command's: it starts empty, and nothing in it can be written.
-import { basename, dirname, join } from "node:path";
 import { PLUGIN_LIMITS } from "../protocol/plugin-limits.ts";
 import { pluginSeccompFilter } from "./plugin-seccomp.ts";
+import { runtimeFiles } from "./runtime-files.ts";
 import type { SandboxStatus } from "./status.ts";
 
 /** The descriptor on which bubblewrap reads `seccomp`. */
@@ -39,15 +39,12 @@ const MACOS_LIBRARIES = [
   ...["/opt/homebrew/Cellar", "/opt/homebrew/etc/openssl@3", "/usr/local/Cellar", "/usr/local/etc/openssl@3"],
 ];
 
-/** The runtime with what it loads from beside itself. */
-function runtimeFiles({ runtime, electron }: PluginProcess): string[] {
-  const folder = dirname(runtime);
-  if (electron) return [/^.*?\.app(?=\/)/.exec(runtime)?.[0] ?? folder];
-  return basename(folder) === "bin" ? [runtime, join(folder, "..", "lib")] : [runtime];
-}
-
 function bubblewrap(plugin: PluginProcess, mountsProc: boolean, filtered: boolean): string[] {
-  const system = new Set([...LINUX_LIBRARIES, ...(plugin.network ? LINUX_NETWORK : []), ...runtimeFiles(plugin)]);
+  const system = new Set([
+    ...LINUX_LIBRARIES,
+    ...(plugin.network ? LINUX_NETWORK : []),
+    ...runtimeFiles(plugin.runtime, plugin.electron),
+  ]);
   // The loader finds libraries beside a program through this one link.
   const proc = mountsProc
     ? ["--proc", "/proc", "--remount-ro", "/proc"]
@@ -66,7 +63,7 @@ function bubblewrap(plugin: PluginProcess, mountsProc: boolean, filtered: boolea
 
 /** Paths go in as parameters, so that no character in one can change the profile. */
 function seatbelt(plugin: PluginProcess): string[] {
-  const readable = [...MACOS_LIBRARIES, ...runtimeFiles(plugin), ...plugin.readable];
+  const readable = [...MACOS_LIBRARIES, ...runtimeFiles(plugin.runtime, plugin.electron), ...plugin.readable];
   const network = [
     '(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))',
     "(allow network-bind network-inbound (local ip))",

@@ -13,6 +13,7 @@ import {
   tempFolderName,
 } from "../protocol/terminal-host.ts";
 import { confineCommand } from "../sandbox/command.ts";
+import { runtimeFiles } from "../sandbox/runtime-files.ts";
 import type { SandboxStatus, WorkingSandbox } from "../sandbox/status.ts";
 import type { Connection } from "./connection.ts";
 import { commandEnvironment, TERMINAL, userEnvironment } from "./environment.ts";
@@ -147,7 +148,9 @@ export class Launcher {
     if (!socket) return { ports };
     const script = hostScript(this.environment.distDir);
     const relay = [process.execPath, script, "relay", socket].map(quote).join(" ");
-    return { helper: `ELECTRON_RUN_AS_NODE=1 NODE_OPTIONS= ${relay}`, expose: [process.execPath, script, socket] };
+    // The editor itself may lie in a covered folder, as an AppImage does in /tmp.
+    const expose = [...runtimeFiles(process.execPath, Boolean(process.versions.electron)), script, socket];
+    return { helper: `ELECTRON_RUN_AS_NODE=1 NODE_OPTIONS= ${relay}`, expose };
   }
 }
 

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/app.ts";
 import { call } from "../support/scripted-model.ts";
-import { ACCESSES, FULL, openTab, shellApp, sleeper, WAYS } from "./support.ts";
+import { ACCESSES, FULL, openShell, openTab, shellApp, sleeper, WAYS } from "./support.ts";
 
 /** Prints `setup`, then shows in hex each thing that it reads up to a `.`. */
 const keyReader = (setup: string) => `python3 -c '
@@ -217,4 +217,13 @@ test("a call that waits shows what the command had printed before it", async () 
   world.model.script(call("process", { action: "poll", id, waitMs: 50_000 }));
   void world.chat.send({ text: "Wait for it" });
   await expect.poll(() => world.chat.live.outputOf(world.chat.state.openCalls[0]?.id) ?? "").toContain("early");
+});
+
+test("a tab gets the output of a program that ends while the tab attaches, before it hears of the end", async () => {
+  const world = await shellApp();
+  const { id } = await openShell(world, { args: ["-c", "sleep 0.1; echo brief"] });
+  // Blocks, so that the news of the end waits unread while the tab asks for the screen.
+  execFileSync("sleep", ["1"]);
+  const tab = await openTab(world, id);
+  await expect.poll(() => [tab.text(), tab.info?.end?.code]).toEqual(["brief", 0]);
 });
