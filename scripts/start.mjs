@@ -39,6 +39,7 @@ function prepareProfile() {
         "workbench.startupEditor": "readme",
         "workbench.secondarySideBar.defaultVisibility": "hidden",
         "chat.disableAIFeatures": true,
+        "telemetry.telemetryLevel": "off",
       },
       null,
       2,

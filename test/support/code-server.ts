@@ -18,6 +18,7 @@ const QUIET_EDITOR = {
   "workbench.tips.enabled": false,
   "workbench.colorTheme": "Dark Modern",
   "chat.disableAIFeatures": true,
+  "telemetry.telemetryLevel": "off",
   "security.workspace.trust.startupPrompt": "never",
   "extensions.autoCheckUpdates": false,
   "typescript.disableAutomaticTypeAcquisition": true,
