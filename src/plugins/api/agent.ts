@@ -18,6 +18,7 @@ type Input = ParamsOf<"agent.chat">["input"];
 export function agentApi(host: PluginHost): Handlers<"agent"> {
   const { plugin, environment } = host;
   const turns = new Map<string, PluginTurn>();
+  let running = 0;
   // A chat's id says whose it is, so that the plugin can go on with it after a restart.
   const prefix = `plugin-${createHash("sha256").update(plugin.id).digest("hex").slice(0, 20)}-`;
 
@@ -43,19 +44,24 @@ export function agentApi(host: PluginHost): Handlers<"agent"> {
     if (sessionId) return environment.chats.open(sessionId);
     const folder = cwd ? await workspaceFolder(host, call, cwd) : undefined;
     const title = `${plugin.id}: ${oneLine(message, 60)}`;
-    checkRoom();
     return environment.chats.create({ id: prefix + randomUUID(), cwd: folder, title });
   }
 
-  function checkRoom(): void {
-    if (turns.size >= PLUGIN_LIMITS.chats) overLimit(PLUGIN_LIMITS.chats, "chats running");
+  /** A place is taken before the chat is made, so that a refused call leaves no empty chat in the history. */
+  async function run(input: Input, call: Call, emit?: (event: object) => void): Promise<ResultOf<"agent.chat">> {
+    if (running >= PLUGIN_LIMITS.chats) overLimit(PLUGIN_LIMITS.chats, "chats running");
+    running++;
+    try {
+      return await runTurn(input, call, emit);
+    } finally {
+      running--;
+    }
   }
 
-  async function run(input: Input, call: Call, emit?: (event: object) => void): Promise<ResultOf<"agent.chat">> {
+  async function runTurn(input: Input, call: Call, emit?: (event: object) => void): Promise<ResultOf<"agent.chat">> {
     const options = await optionsOf(input, call);
     const chat = await chatOf(input, call);
     call.signal.throwIfAborted();
-    checkRoom();
     if (chat.running) throw new OutriggerError("chat-running", "The chat is still working. Use interject, or stop it.");
     const files = (input.references ?? []).map((path) => resolve(chat.cwd, path));
     const references = { label: "References", text: `Read these files as needed:\n${files.join("\n")}` };
