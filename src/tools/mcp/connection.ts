@@ -1,4 +1,4 @@
-// One session with an MCP server. The only importer of the SDK, and loaded on first use.
+// One session with an MCP server. The only way to the SDK, and loaded on first use.
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
@@ -15,6 +15,7 @@ import { abortable } from "../../base/async.ts";
 import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ServerConfig } from "./config.ts";
+import { MessageBuffer } from "./message-buffer.ts";
 
 export type { CallToolResult, Tool as RemoteTool };
 
@@ -22,7 +23,6 @@ export type { CallToolResult, Tool as RemoteTool };
 const START_TIMEOUT_MS = 60_000;
 const MAX_TOOLS = 500;
 const MAX_PAGES = 100;
-const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 
 export interface ConnectionEvents {
   onToolsChanged(): void;
@@ -47,7 +47,9 @@ export class Connection {
       });
     } else {
       // The SDK passes on only HOME, PATH and the like, so a server sees no provider key.
-      this.transport = new StdioClientTransport({ ...config, stderr: "pipe", maxBufferSize: MAX_MESSAGE_BYTES });
+      this.transport = new StdioClientTransport({ ...config, stderr: "pipe" });
+      // The SDK has no option for this. test/limits/mcp.test.ts fails if it renames the field.
+      Object.assign(this.transport, { _readBuffer: new MessageBuffer() });
       this.transport.stderr?.on("data", (chunk: Buffer) => events.onLog(chunk.toString()));
     }
     this.client.onclose = events.onClose;
