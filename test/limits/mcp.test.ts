@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { testApp } from "../support/fixture.ts";
+
+/** A server over stdio. Its tools reply with as many characters and images as they are asked for. */
+const SERVER = `require("readline").createInterface(process.stdin).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const { chars = 0, images = 0 } = params?.arguments ?? {};
+  const tool = (_, index) => ({ name: "t" + index, inputSchema: { type: "object" } });
+  const result = {
+    initialize: { ...params, capabilities: { tools: {} }, serverInfo: { name: "big", version: "1" } },
+    "tools/list": { tools: Array.from({ length: Number(process.argv[1]) }, tool) },
+    "tools/call": { content: [
+      { type: "text", text: "x".repeat(chars) },
+      ...Array(images).fill({ type: "image", mimeType: "image/png", data: "AAAA" }),
+    ] },
+  }[method];
+  if (result) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
+});`;
+
+const serverWith = (tools: number) => ({ command: process.execPath, args: ["-e", SERVER, String(tools)] });
+const appWith = (mcpServers) => testApp({ settings: { mcpServers, access: "danger-full-access" } });
+
+test("a server may list 500 tools, and not 5,000", async () => {
+  const { app } = await appWith({ full: serverWith(500), over: serverWith(5_000) });
+  expect((await app.mcp.restart("full")).tools).toHaveLength(500);
+  expect((await app.mcp.restart("over")).error).toContain("It lists more than 500 tools");
+});
+
+test("a result keeps 8 images, and names those that it leaves out", async () => {
+  const { callTool } = await appWith({ big: serverWith(1) });
+  const { images, text } = await callTool("mcp__big__t0", { images: 100 });
+  expect([images.length, text.match(/Left out: image\/png/g).length]).toEqual([8, 92]);
+});
+
+test("a result of 120,000 characters is whole, one of 31 MiB loses its middle, and one of 64 MiB is refused", async () => {
+  const { callTool } = await appWith({ big: serverWith(1) });
+  const reply = (chars: number) => callTool("mcp__big__t0", { chars });
+  expect((await reply(120_000)).text).toHaveLength(120_000);
+  const { text } = await reply(31 * 2 ** 20);
+  expect(text.length).toBeLessThan(121_000);
+  expect(text.replace(/^x+|x+$/g, "")).toMatch(/\d+ characters/);
+  expect(await reply(64 * 2 ** 20)).toMatchObject({ ok: false, text: expect.stringContaining("32 MiB") });
+  expect((await reply(1)).text).toBe("x");
+});
