@@ -55,13 +55,24 @@ export async function downloadRepository(
   cancel?: AbortSignal,
 ): Promise<Uint8Array> {
   const label = `github:${repository}${ref ? `@${ref}` : ""}`;
-  const signal = AbortSignal.any([AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS), ...(cancel ? [cancel] : [])]);
-  const base = `${api.replace(/\/+$/, "")}/repos/${repository}`;
-  const found = await download(`${base}/releases/${ref ? `tags/${encodeURIComponent(ref)}` : "latest"}`, label, signal);
-  const release = found && parseRelease(found, api);
-  const zip = release?.assets.find(({ name }) => /\.zip$/i.test(name))?.browser_download_url;
-  const tag = release?.tag_name ?? ref;
-  const archive = await download(zip ?? `${base}/tarball${tag ? `/${encodeURIComponent(tag)}` : ""}`, label, signal);
-  if (archive) return archive;
-  throw new OutriggerError("not-found", `${label} was not found. Check the name and tag; it must be public.`);
+  const late = new AbortController();
+  const giveUp = (): void => late.abort(new Error(`it did not finish in ${DOWNLOAD_TIMEOUT_MS / 60_000} minutes`));
+  const timer = setTimeout(giveUp, DOWNLOAD_TIMEOUT_MS);
+  const signal = AbortSignal.any([late.signal, ...(cancel ? [cancel] : [])]);
+  try {
+    const base = `${api.replace(/\/+$/, "")}/repos/${repository}`;
+    const found = await download(
+      `${base}/releases/${ref ? `tags/${encodeURIComponent(ref)}` : "latest"}`,
+      label,
+      signal,
+    );
+    const release = found && parseRelease(found, api);
+    const zip = release?.assets.find(({ name }) => /\.zip$/i.test(name))?.browser_download_url;
+    const tag = release?.tag_name ?? ref;
+    const archive = await download(zip ?? `${base}/tarball${tag ? `/${encodeURIComponent(tag)}` : ""}`, label, signal);
+    if (archive) return archive;
+    throw new OutriggerError("not-found", `${label} was not found. Check the name and tag; it must be public.`);
+  } finally {
+    clearTimeout(timer);
+  }
 }

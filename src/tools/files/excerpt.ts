@@ -55,14 +55,21 @@ const IMAGE_SIGNATURES: readonly [RegExp, string][] = [
   [/^52494646.{8}57454250/, "image/webp"],
 ];
 
+function imageTypeOf(bytes: Buffer): string | undefined {
+  const start = bytes.toString("hex", 0, 12);
+  return IMAGE_SIGNATURES.find(([signature]) => signature.test(start))?.[1];
+}
+
 /** The picture, if the bytes are one that a model can take. */
 export function asImage(bytes: Buffer): Image | undefined {
-  const start = bytes.toString("hex", 0, 12);
-  const mediaType = IMAGE_SIGNATURES.find(([signature]) => signature.test(start))?.[1];
+  const mediaType = imageTypeOf(bytes);
   return mediaType && bytes.length <= MAX_IMAGE_BYTES ? { mediaType, data: bytes.toString("base64") } : undefined;
 }
 
 export function binaryNote(name: string, bytes: Buffer): string {
+  if (bytes.length > MAX_IMAGE_BYTES && imageTypeOf(bytes)) {
+    return `${name} is an image of ${bytes.length} bytes, over the limit of ${MAX_IMAGE_BYTES / 1e6} MB. Scale it down.`;
+  }
   const utf16 = /^(([^0].|.[^0])00){4}|^(00([^0].|.[^0])){4}/.test(bytes.toString("hex", 0, 8));
   const hint = utf16 ? " It may be UTF-16 without a byte order mark, which must be converted first." : "";
   return `${name} is a binary file of ${bytes.length} bytes, not text.${hint}`;

@@ -61,7 +61,12 @@ export class Connection {
   }
 
   open(): Promise<void> {
-    return this.explained(this.client.connect(this.transport, { timeout: START_TIMEOUT_MS }));
+    return this.explained(this.client.connect(this.transport, { timeout: START_TIMEOUT_MS })).catch(
+      (error: unknown) => {
+        if (!(error instanceof McpError) || error.code !== ErrorCode.RequestTimeout) throw error;
+        throw new OutriggerError("mcp-down", `It did not start in ${START_TIMEOUT_MS / 1000} s.`);
+      },
+    );
   }
 
   async listTools(): Promise<Tool[]> {
