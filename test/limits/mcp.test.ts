@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import type { ServerResponse } from "node:http";
+import { json } from "node:stream/consumers";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { loopbackServer } from "../plugins/running/support.ts";
 import { testApp } from "../support/fixture.ts";
 
 /** A server over stdio. Its tools reply with as many characters and images as they are asked for. */
@@ -41,4 +44,28 @@ test("a result of 120,000 characters is whole, one of 31 MiB loses its middle, a
   expect(text.replace(/^x+|x+$/g, "")).toMatch(/\d+ characters/);
   expect(await reply(64 * 2 ** 20)).toMatchObject({ ok: false, text: expect.stringContaining("32 MiB") });
   expect((await reply(1)).text).toBe("x");
+});
+
+test("a server may take just under 60 s to start, and is given up after that", async () => {
+  let onInitialize = (_answer: () => ServerResponse) => {};
+  const { url } = await loopbackServer(async (request, response) => {
+    const { id, method, params } = (request.method === "POST" ? await json(request) : {}) as any;
+    if (method !== "initialize") return void response.writeHead(method ? 202 : 405).end();
+    const result = { ...params, capabilities: {}, serverInfo: { name: "slow", version: "1" } };
+    response.setHeader("content-type", "application/json");
+    onInitialize(() => response.end(JSON.stringify({ jsonrpc: "2.0", id, result })));
+  });
+  const { app } = await appWith({ slow: { url } });
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const taking = async (ms: number) => {
+    const asked = new Promise<() => void>((resolve) => (onInitialize = resolve));
+    const outcome = app.mcp.restart("slow");
+    const answer = await asked;
+    vi.advanceTimersByTime(ms);
+    answer();
+    return outcome;
+  };
+  expect(await taking(59_999)).toMatchObject({ status: "running" });
+  expect((await taking(60_000)).error).toContain("It did not start in 60 s.");
 });
