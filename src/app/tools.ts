@@ -1,15 +1,12 @@
 import type { Tool } from "../agent/tool.ts";
+import { onceEach } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Part } from "./core.ts";
 import type { Ports } from "./ports.ts";
 
 /** The tools of all parts, in their order. A part that fails costs only its own, and the first tool of a name wins. */
 export function toolGatherer(parts: () => readonly Part[], ports: Ports): () => Promise<Tool[]> {
-  const told = new Set<string>();
-  const warnOnce = (message: string): void => {
-    if (!told.has(message)) ports.notify("warning", message);
-    told.add(message);
-  };
+  const warnOnce = onceEach((message) => ports.notify("warning", message));
   return async () => {
     const results = await Promise.allSettled(parts().map(async (part) => (await part.tools?.()) ?? []));
     const tools = new Map<string, Tool>();

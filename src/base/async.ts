@@ -42,6 +42,15 @@ export function lazy<T>(create: () => T): () => T {
   };
 }
 
+/** Passes each text on the first time only, for a warning whose cause is met again and again. */
+export function onceEach(tell: (text: string) => void): (text: string) => void {
+  const told = new Set<string>();
+  return (text) => {
+    if (!told.has(text)) tell(text);
+    told.add(text);
+  };
+}
+
 /** Runs jobs one after another, in the order given. */
 export function serial(): <T>(job: () => Promise<T>) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();

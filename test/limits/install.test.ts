@@ -27,6 +27,7 @@ test.each([100, 1_000])("of a repository's %i plugins, the first 100 are offered
   const files = Object.fromEntries(ids.map((id) => [`.outrigger/plugins/${id}/index.ts`, ""]));
   const world = await installWorld({ files });
   expect((await world.library().list()).map(({ id }) => id)).toEqual(ids.slice(0, 100));
+  expect(world.notifications).toEqual(length > 100 ? [expect.stringContaining("Only the first 100")] : []);
 });
 
 test("of 3,000 folders, a save is seen in the 1,000th, and no more are watched", async () => {
@@ -34,9 +35,11 @@ test("of 3,000 folders, a save is seen in the 1,000th, and no more are watched",
   const folders = Array.from({ length: 3_000 }, (_, index) => join(root, String(index)));
   for (const folder of folders) mkdirSync(folder);
   const onChange = vi.fn();
-  const watch = new FolderWatch(onChange);
+  const warn = vi.fn();
+  const watch = new FolderWatch(onChange, warn);
   onTestFinished(() => watch.dispose());
   watch.set(folders);
+  expect(warn).toHaveBeenCalledWith(expect.stringContaining("Only 1000 folders"));
   // That an event never comes cannot be waited for.
   expect(watch).toHaveProperty("watchers.length", 1_000);
   writeFileSync(join(folders[999], "index.ts"), "");

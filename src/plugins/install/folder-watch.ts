@@ -2,7 +2,7 @@ import { type FSWatcher, watch } from "node:fs";
 
 /** An editor's save is several events, and a formatter's a few more. */
 const SETTLE_MS = 150;
-/** The system has a limited number of watches for all programs. Deeper folders are seen on a restart. */
+/** The system has a limited number of watches for all programs. */
 const MAX_FOLDERS = 1_000;
 
 /** Watches single folders. A recursive watch would cover node_modules too, one watch for each of its folders. */
@@ -10,10 +10,18 @@ export class FolderWatch {
   private watchers: FSWatcher[] = [];
   private timer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(private readonly onChange: () => void) {}
+  constructor(
+    private readonly onChange: () => void,
+    private readonly warn: (message: string) => void,
+  ) {}
 
   /** All watches are made anew, since one on a folder that was deleted and made again sees nothing. */
   set(folders: readonly string[]): void {
+    if (folders.length > MAX_FOLDERS) {
+      this.warn(
+        `Only ${MAX_FOLDERS} folders of linked plugins are watched. After a save in another, restart its plugin.`,
+      );
+    }
     const old = this.watchers;
     this.watchers = folders.slice(0, MAX_FOLDERS).flatMap((folder) => {
       try {

@@ -2,7 +2,7 @@
 import { unwatchFile, watchFile } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { lazy, serial } from "../../base/async.ts";
+import { lazy, onceEach, serial } from "../../base/async.ts";
 import { Emitter } from "../../base/emitter.ts";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
 import { readJson } from "../../disk/files.ts";
@@ -56,7 +56,8 @@ export class Inventory {
   private readonly given = new Map<string, Member>();
   private readonly changed = new Emitter();
   private readonly inTurn = serial();
-  private readonly saves = new FolderWatch(() => void this.catchUp());
+  private readonly warnOnce = onceEach((message) => this.ports.notify("warning", message));
+  private readonly saves = new FolderWatch(() => void this.catchUp(), this.warnOnce);
   private readonly onRegistryChange = (): void => void this.catchUp();
   private reported: string | undefined;
   private disposed = false;
@@ -97,7 +98,10 @@ export class Inventory {
       const { storageDir, workspace } = this.ports;
       const records = visibleRecords(await this.registry.load(), workspace);
       const survey = async (record: PluginRecord) => ({ record, ...(await surveyPlugin(storageDir, record)) });
-      const [members, offers] = await Promise.all([Promise.all(records.map(survey)), findOffers(workspace)]);
+      const [members, offers] = await Promise.all([
+        Promise.all(records.map(survey)),
+        findOffers(workspace, this.warnOnce),
+      ]);
       if (this.disposed) return false;
       this.members = new Map(members.map((member) => [member.record.id, member]));
       this.offers = offers.filter(

@@ -71,13 +71,16 @@ export interface Offer {
   error?: string;
 }
 
-async function offersIn(folder: string): Promise<Offer[]> {
+async function offersIn(folder: string, warn: (message: string) => void): Promise<Offer[]> {
   const root = join(folder, WORKSPACE_PLUGINS);
   const real = await unlessMissing(realpath(root));
   if (!real || !isInside(await realpath(folder), real)) return [];
   const names = (await readdir(root, { withFileTypes: true }))
     .filter((entry) => entry.isDirectory() && !entry.name.startsWith("."))
     .map(({ name }) => name);
+  if (names.length > MAX_OFFERS_PER_FOLDER) {
+    warn(`Only the first ${MAX_OFFERS_PER_FOLDER} plugins in ${root} are offered. Install the others by their folder.`);
+  }
   const read = async (name: string): Promise<Offer> => {
     const source = join(root, name);
     try {
@@ -91,7 +94,7 @@ async function offersIn(folder: string): Promise<Offer[]> {
 }
 
 /** Nothing of an untrusted workspace is read. */
-export async function findOffers(workspace: Workspace): Promise<Offer[]> {
+export async function findOffers(workspace: Workspace, warn: (message: string) => void): Promise<Offer[]> {
   if (!workspace.trusted()) return [];
-  return (await Promise.all(workspace.folders().map((folder) => offersIn(folder).catch(() => [])))).flat();
+  return (await Promise.all(workspace.folders().map((folder) => offersIn(folder, warn).catch(() => [])))).flat();
 }
