@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { OutriggerError } from "../base/errors.ts";
+import { refuse } from "../base/errors.ts";
 import { judgeCommand } from "../policy/commands.ts";
 import { isHidden, writeObjection } from "../policy/paths.ts";
 import {
@@ -50,10 +50,6 @@ interface Assessment {
   beyond?: boolean;
   reasons: string[];
   rule?: string;
-}
-
-function refuse(reason: string): never {
-  throw new OutriggerError("refused", `Refused: ${reason}`);
 }
 
 function assessCommand(need: Need & { kind: "command" }, access: Access, environment: GateEnvironment): Assessment {

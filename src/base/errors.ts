@@ -18,3 +18,17 @@ export function codeOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null | undefined)?.code;
   return typeof code === "string" ? code : undefined;
 }
+
+/** Turns down a step that the access, a rule, a grant or the user does not allow. */
+export function refuse(reason: string): never {
+  throw new OutriggerError("refused", `Refused: ${reason}`);
+}
+
+/** The result of a step whose failure does not matter, or `undefined`. */
+export function attempt<T>(step: () => T): T | undefined {
+  try {
+    return step();
+  } catch {
+    return undefined;
+  }
+}

@@ -5,6 +5,7 @@ import type { ChatStatus, Frame } from "../protocol/feed.ts";
 import type { Page } from "../protocol/view.ts";
 import { PAGE_EVENTS } from "../protocol/view-constants.ts";
 import type { SessionLog } from "../session/log.ts";
+import { isBoundary } from "../session/state.ts";
 
 /** At most this often a client hears of streamed text: smooth to read, and few frames. */
 const FLUSH_MS = 30;
@@ -67,8 +68,7 @@ export function pageBefore(log: SessionLog, beforeSeq: number): Page {
     events.push(forClients(event));
     if (event.type === "tool-result" || event.type === "assistant") awaitsReply = event.type === "tool-result";
     // What a side chat inherited is shown only on request.
-    if (event.type === "note" && event.kind === "boundary")
-      return { events: events.reverse(), hasEarlier: event.seq > 1 };
+    if (isBoundary(event)) return { events: events.reverse(), hasEarlier: event.seq > 1 };
   }
   return { events: events.reverse(), hasEarlier: false };
 }

@@ -3,30 +3,15 @@
 import { createHash, randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../base/errors.ts";
+import { attempt } from "../base/errors.ts";
+import { isAlive } from "./file-lock.ts";
 
 const CLAIM = /^([0-9a-f]{12})\.(left|\d+)$/;
 
 /** Windows that close together may finish leaving in any order. */
 const TOGETHER_MS = 10_000;
 
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === "EPERM";
-  }
-}
-
 /** Every step may fail, by a race or a read-only store. That costs only the way back after a reload. */
-function attempt<T>(step: () => T): T | undefined {
-  try {
-    return step();
-  } catch {
-    return undefined;
-  }
-}
-
 export class WindowClaim {
   private readonly folder: string;
   private id: string | undefined;

@@ -1,7 +1,7 @@
 // The one way from a plugin into the host: look up, check the grant, validate, run, audit.
 import * as z from "zod";
 import { abortable, lazy, serial } from "../base/async.ts";
-import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
+import { codeOf, messageOf, OutriggerError, refuse } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Access, Permit } from "../protocol/access.ts";
 import { inMiB, PLUGIN_LIMITS } from "../protocol/plugin-limits.ts";
@@ -15,7 +15,7 @@ import { capabilitiesApi } from "./api/capabilities.ts";
 import { eventApi } from "./api/event.ts";
 import { execApi } from "./api/exec.ts";
 import { filesApi } from "./api/files.ts";
-import { type Call, type Errand, type Handlers, type PluginHost, refuse } from "./api/host.ts";
+import type { Call, Errand, Handlers, PluginHost } from "./api/host.ts";
 import { httpApi } from "./api/http.ts";
 import { migrateApi } from "./api/migrate.ts";
 import { modelsApi } from "./api/models.ts";

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { attempt } from "../base/errors.ts";
 import { PROTECTED_IN_WORKSPACE } from "../protocol/access.ts";
 
 /** Each costs a few mounts at every launch. */
@@ -15,14 +16,6 @@ export interface ProtectedPath {
   path: string;
   /** It is a folder, or would be one. */
   folder: boolean;
-}
-
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
 
 // A launch looks at some dozens of paths. Synchronous calls do that in a tenth of the time of the thread pool.

@@ -2,9 +2,9 @@ import * as fs from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { messageOf, OutriggerError } from "../base/errors.ts";
+import { isLocked, tryLock } from "../disk/file-lock.ts";
 import { unlessMissing } from "../disk/files.ts";
 import type { ChatEvent } from "../protocol/events.ts";
-import { isLocked, tryLock } from "./file-lock.ts";
 import type { LogSink } from "./log.ts";
 import { type Header, headerLine, parseEvents, parseHeader } from "./log-lines.ts";
 

@@ -124,7 +124,7 @@ function apply(state: ChatState, event: ChatEvent): void {
   }
 }
 
-const isBoundary = (event: ChatEvent): boolean => event.type === "note" && event.kind === "boundary";
+export const isBoundary = (event: ChatEvent): boolean => event.type === "note" && event.kind === "boundary";
 
 /** The events of `log` that it did not inherit and that were not rewound. */
 export function standingEvents(log: SessionLog, upTo = log.lastSeq): ChatEvent[] {

@@ -2,7 +2,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import type { Conversation, TurnOptions } from "../../agent/conversation.ts";
-import { OutriggerError } from "../../base/errors.ts";
+import { OutriggerError, refuse } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { narrowest } from "../../protocol/access.ts";
 import { PLUGIN_LIMITS } from "../../protocol/plugin-limits.ts";
@@ -10,7 +10,7 @@ import type { ParamsOf, ResultOf } from "../../protocol/plugin-methods.ts";
 import { modelSetting } from "../../protocol/settings.ts";
 import { folderHelpers } from "./agent-folders.ts";
 import { PluginTurn } from "./agent-turn.ts";
-import { type Call, type Handlers, overLimit, type PluginHost, refuse } from "./host.ts";
+import { type Call, type Handlers, overLimit, type PluginHost } from "./host.ts";
 import { workspaceFolder } from "./places.ts";
 
 type Input = ParamsOf<"agent.chat">["input"];

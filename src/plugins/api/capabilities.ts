@@ -1,9 +1,10 @@
+import { refuse } from "../../base/errors.ts";
 import { head } from "../../base/text.ts";
 import type { ParamsOf, ResultOf } from "../../protocol/plugin-methods.ts";
 import type { ProcessHandle } from "../../shell/processes.ts";
 import { fetchPage } from "../web/fetch-page.ts";
 import { searchWeb } from "../web/search.ts";
-import { type Call, type Handlers, type PluginHost, refuse } from "./host.ts";
+import type { Call, Handlers, PluginHost } from "./host.ts";
 import { type Programs, Sessions } from "./programs.ts";
 
 const DEFAULT_MS = 60_000;

@@ -2,10 +2,9 @@
 import { constants, type Stats } from "node:fs";
 import { lstat, mkdir, open, readdir, readlink, realpath, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { OutriggerError } from "../../base/errors.ts";
+import { OutriggerError, refuse } from "../../base/errors.ts";
 import { unlessMissing, writeAtomic } from "../../disk/files.ts";
 import { inMiB, PLUGIN_LIMITS } from "../../protocol/plugin-limits.ts";
-import { refuse } from "./host.ts";
 
 /**
  * Gives `work` a name for `folder` that no link can redirect. A plugin that runs commands could otherwise swap a folder

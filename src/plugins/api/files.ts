@@ -1,12 +1,12 @@
 // `fs`, `workspaceFs`, `pluginData` and `fileRoots`: one file API over four kinds of root.
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { serial } from "../../base/async.ts";
-import { OutriggerError } from "../../base/errors.ts";
+import { OutriggerError, refuse } from "../../base/errors.ts";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
 import { isHidden, writeObjection } from "../../policy/paths.ts";
 import { inMiB, PLUGIN_LIMITS } from "../../protocol/plugin-limits.ts";
 import * as disk from "./disk.ts";
-import { type Call, type Handlers, type PluginHost, refuse } from "./host.ts";
+import type { Call, Handlers, PluginHost } from "./host.ts";
 import { visibleFolder, workspaceOf } from "./places.ts";
 
 /** Larger files are read one at a time, each once the plugin has taken the last. */

@@ -73,10 +73,6 @@ export type Handlers<Namespace extends string> = {
   [Name in MethodName & `${Namespace}.${string}`]: (params: ParamsOf<Name>, call: Call) => Answer<Name>;
 };
 
-export function refuse(reason: string): never {
-  throw new OutriggerError("refused", `Refused: ${reason}`);
-}
-
 export function overLimit(limit: number, what: string): never {
   throw new OutriggerError("too-many", `A plugin can have ${limit} ${what} at most.`);
 }

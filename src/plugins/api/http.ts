@@ -3,11 +3,11 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import * as z from "zod";
-import { OutriggerError } from "../../base/errors.ts";
+import { OutriggerError, refuse } from "../../base/errors.ts";
 import { PLUGIN_LIMITS } from "../../protocol/plugin-limits.ts";
 import { setting } from "../../protocol/settings.ts";
 import { isLoopback } from "../web/addresses.ts";
-import { type Handlers, overLimit, type PluginHost, refuse } from "./host.ts";
+import { type Handlers, overLimit, type PluginHost } from "./host.ts";
 import { Exchanges } from "./http-exchanges.ts";
 import { WebSockets } from "./http-websockets.ts";
 

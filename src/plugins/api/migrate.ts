@@ -1,10 +1,10 @@
 // How a renamed plugin gets the data that it had under its old id.
 import { cp, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, refuse } from "../../base/errors.ts";
 import { unlessMissing } from "../../disk/files.ts";
 import { HOST_CONSTANTS } from "../../protocol/plugin-limits.ts";
-import { type Handlers, type PluginHost, refuse } from "./host.ts";
+import type { Handlers, PluginHost } from "./host.ts";
 
 const namesIn = async (folder: string): Promise<string[]> => ((await unlessMissing(readdir(folder))) ?? []).sort();
 

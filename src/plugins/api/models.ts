@@ -1,9 +1,9 @@
-import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, messageOf, OutriggerError, refuse } from "../../base/errors.ts";
 import type { ParamsOf, ResultOf } from "../../protocol/plugin-methods.ts";
 import { REASONING } from "../../protocol/plugin-shapes.ts";
 import { modelSetting, reasoningSetting } from "../../protocol/settings.ts";
 import type { ProviderView } from "../environment.ts";
-import { type Call, type Handlers, type PluginHost, refuse } from "./host.ts";
+import type { Call, Handlers, PluginHost } from "./host.ts";
 
 type State = ResultOf<"models.state">;
 

@@ -1,11 +1,11 @@
 // Where in the workspace a plugin's call may act.
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { OutriggerError } from "../../base/errors.ts";
+import { OutriggerError, refuse } from "../../base/errors.ts";
 import { unlessMissing } from "../../disk/files.ts";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
 import { isHidden } from "../../policy/paths.ts";
-import { type Call, type PluginHost, refuse } from "./host.ts";
+import type { Call, PluginHost } from "./host.ts";
 
 /** The folder of the call's chat, else the first of the workspace. */
 export async function workspaceOf({ environment }: PluginHost, call: Call): Promise<string> {

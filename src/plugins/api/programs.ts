@@ -4,6 +4,7 @@ import { oneLine } from "../../base/text.ts";
 import type { Access, Grant } from "../../protocol/access.ts";
 import { PLUGIN_LIMITS } from "../../protocol/plugin-limits.ts";
 import type { Launch, ProcessHandle } from "../../shell/processes.ts";
+import { quote } from "../../shell/script.ts";
 import { type Call, overLimit, type PluginHost } from "./host.ts";
 import { visibleFolder } from "./places.ts";
 
@@ -21,8 +22,6 @@ export interface Program {
   /** As the user would type it. */
   command: string;
 }
-
-const quote = (word: string): string => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 export class Programs {
   private count = 0;

@@ -4,11 +4,11 @@ import { dirname } from "node:path";
 import * as z from "zod";
 import { delay, serial } from "../../base/async.ts";
 import { OutriggerError } from "../../base/errors.ts";
+import { tryLock } from "../../disk/file-lock.ts";
 import { readJson, writeAtomic } from "../../disk/files.ts";
 import { descriptionSchema } from "../../protocol/plugin-description.ts";
 import { PERMISSIONS, type Permission } from "../../protocol/plugin-permissions.ts";
 import { validate } from "../../protocol/validate.ts";
-import { tryLock } from "../../session/file-lock.ts";
 import { PLUGIN_ID } from "./manifest.ts";
 
 const VERSION = 1;

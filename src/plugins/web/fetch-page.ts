@@ -3,10 +3,9 @@ import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import type { IncomingMessage, RequestOptions } from "node:http";
 import * as z from "zod";
-import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, messageOf, OutriggerError, refuse } from "../../base/errors.ts";
 import { PLUGIN_LIMITS } from "../../protocol/plugin-limits.ts";
 import { type Settings, setting } from "../../protocol/settings.ts";
-import { refuse } from "../api/host.ts";
 import { isPublic } from "./addresses.ts";
 import { htmlToText } from "./html-text.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { uptime } from "node:os";
-import { codeOf } from "../base/errors.ts";
+import { attempt, codeOf } from "../base/errors.ts";
 
 const HEARTBEAT_MS = 10_000;
 /** A live holder touches its lock well within this, so an older one belongs to a reused pid. */
@@ -8,7 +8,7 @@ const STALE_MS = 60_000;
 /** A lock is empty only between its creation and its first write. */
 const EMPTY_STALE_MS = 1_000;
 
-function isAlive(pid: number): boolean {
+export function isAlive(pid: number): boolean {
   try {
     process.kill(pid, 0);
     return true;
@@ -46,20 +46,13 @@ export function isLocked(path: string): boolean {
   }
 }
 
-/** A failure here leaves a lock that goes stale by itself. */
-function quietly(action: () => void): void {
-  try {
-    action();
-  } catch {}
-}
-
 function create(path: string): boolean {
   try {
     writeFileSync(path, String(process.pid), { flag: "wx", mode: 0o600 });
     return true;
   } catch (error) {
     if (codeOf(error) === "EEXIST") return false;
-    quietly(() => rmSync(path, { force: true }));
+    attempt(() => rmSync(path, { force: true }));
     throw error;
   }
 }
@@ -71,9 +64,10 @@ export function tryLock(path: string): (() => void) | undefined {
     rmSync(path, { force: true });
     if (!create(path)) return undefined;
   }
-  const heartbeat = setInterval(() => quietly(() => utimesSync(path, new Date(), new Date())), HEARTBEAT_MS).unref();
+  // A failure from here on leaves a lock that goes stale by itself.
+  const heartbeat = setInterval(() => attempt(() => utimesSync(path, new Date(), new Date())), HEARTBEAT_MS).unref();
   return () => {
     clearInterval(heartbeat);
-    quietly(() => rmSync(path, { force: true }));
+    attempt(() => rmSync(path, { force: true }));
   };
 }
