@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { ChatStore } from "../src/session/store.ts";
+import { ChatStore } from "../src/chat-log/store.ts";
 
 /** Stores a chat of `count` events, in turns of a prompt, three reads and an answer. Returns the file's path. */
 export function storeLongChat(storage: string, id: string, cwd: string, count: number): string {

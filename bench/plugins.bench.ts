@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
-import { HEAP_LIMIT_FLAG, spawnConfined } from "../src/plugins/child.ts";
+import { HEAP_LIMIT_FLAG, spawnConfined } from "../src/plugins/host/child.ts";
 import { startApp, writeFiles } from "../test/support/app.ts";
 import { compare, report, timed } from "./support.ts";
 
@@ -39,10 +39,10 @@ const BARE = `
   channel.write("hello");`;
 
 const world = await startApp();
-const { library, supervisor } = world.app.plugins;
+const { operations, supervisor } = world.app.plugins;
 const dir = join(world.base, "bench");
 writeFiles(dir, { "index.ts": PLUGIN, "bare.cjs": BARE, "package.json": '{"name": "bench"}' });
-await library.install(dir, { consent: async () => true });
+await operations.install(dir, { consent: async () => true });
 const place = { ...world.ports, sandbox: await world.app.sandbox(), dir, network: false };
 
 async function startBare(mode = "echo", flags = [HEAP_LIMIT_FLAG]) {

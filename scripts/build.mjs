@@ -31,20 +31,20 @@ const zodInEnglish = {
     }));
   },
 };
-const productOnFirstUse = {
-  name: "product-on-first-use",
+const featuresOnFirstUse = {
+  name: "features-on-first-use",
   setup(builder) {
-    builder.onResolve({ filter: /editor\/product\.ts$/ }, () => ({ path: "./product/product.mjs", external: true }));
+    builder.onResolve({ filter: /editor\/start\.ts$/ }, () => ({ path: "./features/start.mjs", external: true }));
   },
 };
 
 const bundles = [
-  { ...node, entryPoints: ["src/extension.ts"], outdir: dist, external: ["vscode"], plugins: [productOnFirstUse] },
+  { ...node, entryPoints: ["src/extension.ts"], outdir: dist, external: ["vscode"], plugins: [featuresOnFirstUse] },
   // Split, so that a library behind `import()` is neither read nor parsed until it is needed.
   {
     ...node,
-    entryPoints: ["src/editor/product.ts"],
-    outdir: join(dist, "product"),
+    entryPoints: ["src/editor/start.ts"],
+    outdir: join(dist, "features"),
     format: "esm",
     splitting: true,
     outExtension: { ".js": ".mjs" },
@@ -61,7 +61,7 @@ const bundles = [
   // The compiler is apart, since most starts of a plugin do without it.
   {
     ...node,
-    entryPoints: ["src/plugin-runtime/main.ts", "src/plugin-runtime/compile.ts"],
+    entryPoints: ["src/plugins/runtime/main.ts", "src/plugins/runtime/compile.ts"],
     outdir: join(dist, "plugin-runtime"),
   },
   { ...common, ...webviewBundle, outdir: join(dist, "webview") },

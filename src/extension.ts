@@ -4,7 +4,7 @@ import { lazy } from "./base/async.ts";
 import { messageOf } from "./base/errors.ts";
 import { CHAT_VIEW, SIDE_CHAT_PANEL } from "./editor/chat/view-ids.ts";
 import { registerPluginCommands } from "./editor/plugins/startup.ts";
-import type { Product } from "./editor/product.ts";
+import type { Features } from "./editor/start.ts";
 import { hasTerminalsToRestore } from "./editor/terminals/startup.ts";
 
 interface Contributions {
@@ -13,9 +13,9 @@ interface Contributions {
   terminal?: { profiles: { id: string }[] };
 }
 
-let started: Promise<Product> | undefined;
+let started: Promise<Features> | undefined;
 
-function lazyTree(id: string, load: () => Promise<Product>): vscode.TreeDataProvider<unknown> {
+function lazyTree(id: string, load: () => Promise<Features>): vscode.TreeDataProvider<unknown> {
   const changed = new vscode.EventEmitter<unknown>();
   const tree = lazy(async () => {
     const provider = (await load()).tree(id);
@@ -30,8 +30,8 @@ function lazyTree(id: string, load: () => Promise<Product>): vscode.TreeDataProv
 }
 
 export function activate(context: vscode.ExtensionContext): void {
-  const load = (): Promise<Product> => {
-    started ??= import("./editor/product.ts").then(({ startProduct }) => startProduct(context));
+  const load = (): Promise<Features> => {
+    started ??= import("./editor/start.ts").then(({ startFeatures }) => startFeatures(context));
     return started;
   };
   const { commands, views, terminal }: Contributions = context.extension.packageJSON.contributes;

@@ -117,10 +117,10 @@ export async function killTerminalHosts(count: number): Promise<string> {
 
 export async function killPlugins(count: number): Promise<string> {
   const world = await startApp();
-  const { library, supervisor } = world.app.plugins;
+  const { operations, supervisor } = world.app.plugins;
   try {
     for (const id of ["victim", "bystander"])
-      await library.install(writeEchoPlugin(world.base, id), { consent: async () => true });
+      await operations.install(writeEchoPlugin(world.base, id), { consent: async () => true });
     for (const [round, fraction] of fractions(count).entries()) {
       await supervisor.restart("victim");
       const { pid } = supervisor.state("victim");

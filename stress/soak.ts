@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { feedOf } from "../src/app/chat-feed.ts";
+import { feedOf } from "../src/bridge/chat-feed.ts";
 import { follow } from "../src/bridge/feed.ts";
 import { makeFolders, startApp } from "../test/support/app.ts";
 import { writeEchoPlugin } from "../test/support/echo-plugin.ts";
@@ -97,7 +97,7 @@ export async function soak(load: Load) {
   const samples: ReturnType<typeof sample>[] = [];
   try {
     for (const id of ids)
-      await world.app.plugins.library.install(writeEchoPlugin(base, id), { consent: async () => true });
+      await world.app.plugins.operations.install(writeEchoPlugin(base, id), { consent: async () => true });
     await world.chat.send({ text: "The main task" });
     world.model.fallback = { raw: streamSlowly };
     const end = Date.now() + load.seconds * 1_000;

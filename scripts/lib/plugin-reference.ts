@@ -1,11 +1,11 @@
 // Fills the generated parts of the plugin API's reference and type definitions from the method table.
-// test/plugins/running/reference.test.ts checks both, and rewrites them when run with `--update`.
+// test/plugins/host/reference.test.ts checks both, and rewrites them when run with `--update`.
 import type * as z from "zod";
-import { HOOK_EVENT_CLASSES } from "../../src/protocol/plugin-calls.ts";
-import { HOST_CONSTANTS, inMiB, PLUGIN_LIMITS, PLUGIN_TIMEOUTS_MS } from "../../src/protocol/plugin-limits.ts";
-import type { Method } from "../../src/protocol/plugin-method.ts";
-import { DIRECT_METHODS, METHODS } from "../../src/protocol/plugin-methods.ts";
-import { howToDeclare, PERMISSIONS, type Permission } from "../../src/protocol/plugin-permissions.ts";
+import { HOOK_EVENT_CLASSES } from "../../src/plugins/protocol/calls.ts";
+import { HOST_CONSTANTS, inMiB, PLUGIN_LIMITS, PLUGIN_TIMEOUTS_MS } from "../../src/plugins/protocol/limits.ts";
+import type { Method } from "../../src/plugins/protocol/method.ts";
+import { DIRECT_METHODS, METHODS } from "../../src/plugins/protocol/methods.ts";
+import { howToDeclare, PERMISSIONS, type Permission } from "../../src/plugins/protocol/permissions.ts";
 
 /** The definitions of the types that have a name, in the order of first use. */
 const named = new Map<string, string>();

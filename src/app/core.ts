@@ -1,8 +1,8 @@
-import type { Conversations } from "../agent/conversation.ts";
-import type { Tool } from "../agent/tool.ts";
+import type { Conversations } from "../chat/conversation.ts";
 import type { Boundary, Permit } from "../protocol/access.ts";
 import type { Check } from "../protocol/doctor.ts";
 import type { SandboxStatus } from "../sandbox/status.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { Ports } from "./ports.ts";
 
 /** What each part of the product is built on. */

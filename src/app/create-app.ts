@@ -1,29 +1,29 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { Chats } from "../agent/chats.ts";
-import type { AgentEnvironment } from "../agent/environment.ts";
-import { createGate, userAccess } from "../agent/gate.ts";
 import { abortable, lazy } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
+import { createBridge } from "../bridge/bridge.ts";
+import { Chats } from "../chat/chats.ts";
+import { CurrentChat } from "../chat/current-chat.ts";
+import type { AgentEnvironment } from "../chat/environment.ts";
+import { SideChats } from "../chat/side/side-chats.ts";
+import { backgroundTaskTools } from "../chat/task-tools.ts";
+import { ChatStore } from "../chat-log/store.ts";
+import { createModels } from "../models/models.ts";
+import { createPlugins } from "../plugins/plugins.ts";
 import type { Check } from "../protocol/doctor.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
-import { ChatStore } from "../session/store.ts";
-import { SideChats } from "../side-chat/side-chats.ts";
-import { backgroundTaskTools } from "../tools/background-tasks.ts";
+import { createClis } from "../terminals/clis.ts";
+import { createTerminals } from "../terminals/terminals.ts";
+import { createFiles } from "../tools/files/files.ts";
+import { createGate, userAccess } from "../tools/gate.ts";
+import { toolGatherer } from "../tools/gather.ts";
+import { createMcp } from "../tools/mcp/servers.ts";
 import { planningTools } from "../tools/planning.ts";
+import { trackBoundary } from "../workspace/workspace.ts";
 import type { App } from "./app.ts";
-import { trackBoundary } from "./boundary.ts";
-import { createBridge } from "./bridge.ts";
-import { createClis } from "./clis.ts";
 import type { Core, Part } from "./core.ts";
-import { CurrentChat } from "./current-chat.ts";
-import { createFiles } from "./files.ts";
-import { createMcp } from "./mcp.ts";
-import { createModels } from "./models.ts";
-import { createPlugins } from "./plugins.ts";
 import type { Ports } from "./ports.ts";
-import { createTerminals } from "./terminals.ts";
-import { toolGatherer } from "./tools.ts";
 
 /** Wires the parts together. It starts no process and reads no file. */
 export function createApp(ports: Ports): App {

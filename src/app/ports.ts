@@ -1,7 +1,7 @@
+import type { ModelPorts } from "../models/models.ts";
 import type { ApprovalRequest } from "../protocol/access.ts";
 import type { Secrets, Settings } from "../protocol/settings.ts";
-import type { FilePorts } from "./files.ts";
-import type { ModelPorts } from "./models.ts";
+import type { FilePorts } from "../tools/files/files.ts";
 
 /** All that the product needs from the editor. */
 export interface Ports extends FilePorts, ModelPorts {

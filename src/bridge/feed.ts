@@ -1,11 +1,11 @@
 import { type Disposable, DisposableStore } from "../base/disposable.ts";
 import type { Event } from "../base/emitter.ts";
+import type { ChatLog } from "../chat-log/log.ts";
+import { isBoundary } from "../chat-log/state.ts";
 import type { ChatEvent, LiveUpdate, Prompt } from "../protocol/events.ts";
 import type { ChatStatus, Frame } from "../protocol/feed.ts";
 import type { Page } from "../protocol/view.ts";
 import { PAGE_EVENTS } from "../protocol/view-constants.ts";
-import type { SessionLog } from "../session/log.ts";
-import { isBoundary } from "../session/state.ts";
 
 /** At most this often a client hears of streamed text: smooth to read, and few frames. */
 const FLUSH_MS = 30;
@@ -16,7 +16,7 @@ export const MAX_SNAPSHOT_EVENTS = 2_000;
 /** One chat, as the feed needs it. */
 export interface FeedSource {
   id: string;
-  log: SessionLog;
+  log: ChatLog;
   live: { onUpdate: Event<LiveUpdate>; replay(): LiveUpdate[] };
   status(): ChatStatus;
   /** The status may have changed for another reason than an event. */
@@ -53,14 +53,14 @@ export function forClients(event: ChatEvent): ChatEvent {
   }
 }
 
-export function snapshot(log: SessionLog, fromSeq: number): { events: ChatEvent[]; truncated: boolean } {
+export function snapshot(log: ChatLog, fromSeq: number): { events: ChatEvent[]; truncated: boolean } {
   const from = Math.max(fromSeq, log.inheritedCount + 1);
   const to = from + MAX_SNAPSHOT_EVENTS - 1;
   return { events: log.range(from, to).map(forClients), truncated: to < log.lastSeq };
 }
 
 /** The newest standing events before `beforeSeq`. A page never begins between a reply and its results. */
-export function pageBefore(log: SessionLog, beforeSeq: number): Page {
+export function pageBefore(log: ChatLog, beforeSeq: number): Page {
   const events: ChatEvent[] = [];
   let awaitsReply = false;
   for (const event of log.backwards(beforeSeq - 1)) {

@@ -1,6 +1,6 @@
 import type { Adapter, Endpoint } from "./adapter.ts";
-import { knownContextWindow, listPrice } from "./catalog.ts";
 import { createModel } from "./create-model.ts";
+import { knownContextWindow, listPrice } from "./known-models.ts";
 import { findContextWindow } from "./listing.ts";
 import type { Model } from "./model.ts";
 import type { Price } from "./prices.ts";
@@ -27,7 +27,7 @@ export async function connect(provider: Provider, endpoint: Endpoint, setPrice: 
   return createModel({
     id: `${id}/${model}`,
     adapter: createAdapter(endpoint),
-    culprit: { name, baseUrl, key },
+    server: { name, baseUrl, key },
     contextWindow,
     price: setPrice ?? (official ? listPrice(model) : undefined),
   });

@@ -4,18 +4,18 @@ import { abortable, delay } from "../base/async.ts";
 import { messageOf, OutriggerError } from "../base/errors.ts";
 import type { ReplyPart, ToolCall } from "../protocol/messages.ts";
 import type { Adapter } from "./adapter.ts";
-import { Concessions } from "./concessions.ts";
 import {
-  type Culprit,
   contextSizeIn,
   describe,
   explain,
+  type FailedServer,
   type FailureCode,
   failureOf,
   ProviderFailure,
 } from "./failure.ts";
 import type { Model, ModelRequest, Reply } from "./model.ts";
 import { costOf, type Price } from "./prices.ts";
+import { RequestFallbacks } from "./request-fallbacks.ts";
 import { portableTool } from "./tool-specs.ts";
 
 /** In all, the first included. A server that is down or silent rarely comes back within seconds; a busy one does. */
@@ -33,13 +33,13 @@ const MAX_RETRY_AFTER_MS = 120_000;
 export interface ModelParts {
   id: string;
   adapter: Adapter;
-  culprit: Culprit;
+  server: FailedServer;
   contextWindow: number;
   price?: Price;
 }
 
-export function createModel({ id, adapter, culprit, contextWindow, price }: ModelParts): Model {
-  const concessions = new Concessions(id);
+export function createModel({ id, adapter, server, contextWindow, price }: ModelParts): Model {
+  const fallbacks = new RequestFallbacks(id);
   return {
     id,
     get contextWindow() {
@@ -50,10 +50,10 @@ export function createModel({ id, adapter, culprit, contextWindow, price }: Mode
       for (let number = 1; ; ) {
         signal.throwIfAborted();
         try {
-          const { refusedFields, refusedLevels } = concessions;
+          const { refusedFields, refusedLevels } = fallbacks;
           const reasoning = refusedLevels.has(request.reasoning) ? "default" : request.reasoning;
-          const tools = concessions.tools(request);
-          const history = concessions.history(request);
+          const tools = fallbacks.tools(request);
+          const history = fallbacks.history(request);
           const attempt = {
             system,
             tools,
@@ -71,11 +71,11 @@ export function createModel({ id, adapter, culprit, contextWindow, price }: Mode
           if (error instanceof OutriggerError) throw error;
           const failure = error instanceof ProviderFailure ? error : unsorted(error);
           if (failure.code === "overflow") contextWindow = Math.min(contextWindow, contextSizeIn(failure) ?? Infinity);
-          if (failure.detail.status && concessions.make(failure, request, sink)) continue;
+          if (failure.detail.status && fallbacks.make(failure, request, sink)) continue;
           const of = failure.detail.transient ? (ATTEMPTS[failure.code] ?? 1) : 1;
           const waitMs = failure.detail.retryAfterMs ?? backoffMs(number, failure.code);
-          if (number >= of || waitMs > MAX_RETRY_AFTER_MS) throw explain(failure, culprit);
-          sink.retry({ number: ++number, of, waitMs, reason: describe(failure, culprit) });
+          if (number >= of || waitMs > MAX_RETRY_AFTER_MS) throw explain(failure, server);
+          sink.retry({ number: ++number, of, waitMs, reason: describe(failure, server) });
           await delay(waitMs, signal);
         }
       }

@@ -85,7 +85,7 @@ export function contextSizeIn(failure: ProviderFailure): number | undefined {
 }
 
 /** Who failed, for messages. */
-export interface Culprit {
+export interface FailedServer {
   name: string;
   baseUrl?: string;
   /** Servers like to quote a wrong key, and messages are stored. */
@@ -93,7 +93,7 @@ export interface Culprit {
 }
 
 /** What happened, without the fix. */
-export function describe(failure: ProviderFailure, { name, baseUrl, key }: Culprit): string {
+export function describe(failure: ProviderFailure, { name, baseUrl, key }: FailedServer): string {
   const { status, retryAfterMs: waitMs } = failure.detail;
   const said = key && key.length >= 8 ? failure.message.replaceAll(key, "[key]") : failure.message;
   const words = said.replace(/\.$/, "");
@@ -121,11 +121,11 @@ const FIXES: Record<FailureCode, string> = {
   provider: "Try again, or pick another model.",
 };
 
-export function explain(failure: ProviderFailure, culprit: Culprit): OutriggerError {
+export function explain(failure: ProviderFailure, server: FailedServer): OutriggerError {
   const wrongPlace =
     failure.code === "provider" && [200, 301, 302, 307, 308, 404, 405].includes(failure.detail.status ?? 0);
   const fix = wrongPlace
     ? "Check the model's name, and the baseUrl in outrigger.providers (most end in /v1)."
     : FIXES[failure.code];
-  return new OutriggerError(failure.code, `${describe(failure, culprit)} ${fix}`);
+  return new OutriggerError(failure.code, `${describe(failure, server)} ${fix}`);
 }

@@ -1,9 +1,9 @@
 // Asks a provider which models it has, and how much context they take.
 import * as z from "zod";
 import { anthropicHeaders, bearer, type Endpoint, parseJson } from "./adapter.ts";
-import { knownContextWindow } from "./catalog.ts";
 import { ProviderFailure } from "./failure.ts";
 import { textOf } from "./http.ts";
+import { knownContextWindow } from "./known-models.ts";
 import type { Api } from "./providers.ts";
 
 export interface ListedModel {

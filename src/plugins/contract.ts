@@ -1,11 +1,11 @@
 // Where the side that installs plugins meets the side that runs them.
 
-import type { Tool } from "../agent/tool.ts";
 import type { Event } from "../base/emitter.ts";
 import type { Hooks } from "../protocol/hooks.ts";
-import type { PluginDescription } from "../protocol/plugin-description.ts";
-import type { ResultOf } from "../protocol/plugin-methods.ts";
-import type { Permission } from "../protocol/plugin-permissions.ts";
+import type { Tool } from "../tools/tool.ts";
+import type { PluginDescription } from "./protocol/description.ts";
+import type { ResultOf } from "./protocol/methods.ts";
+import type { Permission } from "./protocol/permissions.ts";
 
 /** A plugin that is installed, enabled and accepted by the user. */
 export interface RunnablePlugin {
@@ -58,7 +58,7 @@ export interface CommandOptions {
 type Change = Promise<ResultOf<"plugins.remove">>;
 
 /** What running plugins need to know of, and can ask of, the installed ones. `asker` is the calling plugin's id. */
-export interface PluginCatalog {
+export interface InstallPort {
   /** Resolves once each enabled plugin has been given to `set`. Awaited before tools and hooks. */
   ready(): Promise<void>;
   /** Disabled ones too. */

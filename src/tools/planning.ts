@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { defineTool, type PreparedCall, type Tool } from "../agent/tool.ts";
+import { defineTool, type PreparedCall, type Tool } from "./tool.ts";
 
 const MAX_TASKS = 100;
 const line = z.string().trim().min(1).max(1_000);

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { WebSocket } from "ws";
-import { loopbackServer, sourceOf } from "../plugins/running/support.ts";
+import { loopbackServer, sourceOf } from "../plugins/host/support.ts";
 import { writeFiles } from "../support/app.ts";
 import { startEditor } from "../support/editor.ts";
 

@@ -1,8 +1,8 @@
 import { statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { LogFile, MAX_CHAT_BYTES } from "../../src/session/log-file.ts";
-import { ChatStore } from "../../src/session/store.ts";
+import { LogFile, MAX_CHAT_BYTES } from "../../src/chat-log/log-file.ts";
+import { ChatStore } from "../../src/chat-log/store.ts";
 import { bridgeApp } from "../bridge/support.ts";
 import { scratchFolder } from "../plugins/install/support.ts";
 import { eventsOf, heldStep, testApp } from "../support/fixture.ts";

@@ -26,7 +26,7 @@ test.each([100, 1_000])("of a repository's %i plugins, the first 100 are offered
   const ids = Array.from({ length }, (_, index) => `p${1000 + index}`);
   const files = Object.fromEntries(ids.map((id) => [`.outrigger/plugins/${id}/index.ts`, ""]));
   const world = await installWorld({ files });
-  expect((await world.library().list()).map(({ id }) => id)).toEqual(ids.slice(0, 100));
+  expect((await world.operations().list()).map(({ id }) => id)).toEqual(ids.slice(0, 100));
   expect(world.notifications).toEqual(length > 100 ? [expect.stringContaining("Only the first 100")] : []);
 });
 

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { loopbackServer } from "../plugins/running/support.ts";
+import { loopbackServer } from "../plugins/host/support.ts";
 import { testApp } from "../support/fixture.ts";
 
 /** A server over stdio. Its tools reply with as many characters and images as they are asked for. */

@@ -1,8 +1,8 @@
 import { linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { EventBus } from "../../src/plugins/event-bus.ts";
-import { pluginWorld } from "../plugins/running/support.ts";
+import { EventBus } from "../../src/plugins/host/event-bus.ts";
+import { pluginWorld } from "../plugins/host/support.ts";
 
 const MIB = 2 ** 20;
 

@@ -4,9 +4,9 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket } from "ws";
-import { AuditLog } from "../../src/plugins/audit.ts";
+import { AuditLog } from "../../src/plugins/host/audit.ts";
+import { loopbackServer, pluginWorld } from "../plugins/host/support.ts";
 import { scratchFolder } from "../plugins/install/support.ts";
-import { loopbackServer, pluginWorld } from "../plugins/running/support.ts";
 import { eventsOf, heldStep } from "../support/fixture.ts";
 import { call } from "../support/scripted-model.ts";
 

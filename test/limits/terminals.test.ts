@@ -2,7 +2,7 @@ import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ChatShell } from "../../src/shell/chat-shell.ts";
-import { loopbackServer } from "../plugins/running/support.ts";
+import { loopbackServer } from "../plugins/host/support.ts";
 import { FULL, shellApp } from "../shell/support.ts";
 import { writeFiles } from "../support/app.ts";
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { modelChoice } from "../../src/app/model-choice.ts";
+import { modelChoice } from "../../src/chat/model-choice.ts";
 import { eventsOf } from "../support/fixture.ts";
 import { MODELS, type Step, strictApp } from "./strict-providers.ts";
 import { json } from "./support.ts";

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import { onTestFinished } from "vitest";
-import { createModels } from "../../src/app/models.ts";
 import { Emitter } from "../../src/base/emitter.ts";
 import type { ModelRequest } from "../../src/models/model.ts";
+import { createModels } from "../../src/models/models.ts";
 
 /** The models part alone, on settings and secrets in memory and an empty environment. */
 export function modelsWith(values: Record<string, unknown>, env: Record<string, string> = {}) {

@@ -2,9 +2,9 @@
 import { homedir } from "node:os";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { createGate } from "../../src/agent/gate.ts";
 import { filesTouched } from "../../src/policy/command-files.ts";
 import { judgeCommand } from "../../src/policy/commands.ts";
+import { createGate } from "../../src/tools/gate.ts";
 import { testApp } from "../support/fixture.ts";
 
 const judge = (command: string, rules = {}, cwd = "/srv/team/project") =>

@@ -4,8 +4,8 @@ import { build } from "esbuild";
 import { chromium } from "playwright-core";
 import { which } from "../../scripts/lib/run.mjs";
 import { webviewBundle } from "../../scripts/lib/webview-bundle.mjs";
-import { rewind } from "../../src/app/rewind.ts";
-import { ViewConnection } from "../../src/app/view-connection.ts";
+import { ViewConnection } from "../../src/bridge/view-connection.ts";
+import { rewind } from "../../src/chat/rewind.ts";
 import { root } from "../support/paths.ts";
 
 /** Never resolved: every request is answered or refused by the page's route. */

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { asMention } from "../../app/prompts.ts";
+import { asMention } from "../../chat/typed-text.ts";
 import type { Feature } from "../feature.ts";
 import { optionsArgument, replyOf, textArgument } from "./arguments.ts";
 import type { ChatUi } from "./chat-ui.ts";
@@ -8,7 +8,7 @@ import type { ChatUi } from "./chat-ui.ts";
 const ofSession = { sessionId: z.string() };
 
 export function chatCommands(ui: ChatUi): Feature["commands"] {
-  const { app, main, panels, surroundings } = ui;
+  const { app, main, panels, editorContext } = ui;
   return {
     "outrigger.chat.open": async () => void (await main.reveal()),
     async "outrigger.chat.new"() {
@@ -32,9 +32,9 @@ export function chatCommands(ui: ChatUi): Feature["commands"] {
       await ui.compact(await ui.chat(sessionId), focus);
     },
     async "outrigger.chat.addSelection"() {
-      const { label } = surroundings.selection();
+      const { label } = editorContext.selection();
       // A file on disk is named by its lines, which stays right when the selection moves on.
-      const saved = surroundings.editor?.document.uri.scheme === "file";
+      const saved = editorContext.editor?.document.uri.scheme === "file";
       const inFirstFolder = (await app.files.attach(app.currentChat.get().cwd, label)) !== undefined;
       (await main.reveal()).addToDraft(`@${saved && inFirstFolder ? asMention(label) : "selection"} `);
     },

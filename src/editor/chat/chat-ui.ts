@@ -1,13 +1,13 @@
 import * as vscode from "vscode";
 import type { App, Chat, ForkOptions, SideChat } from "../../app/app.ts";
-import { openAnyChat } from "../../app/bridge.ts";
-import { attachmentsOf, slashCommandIn } from "../../app/prompts.ts";
 import { OutriggerError } from "../../base/errors.ts";
+import { openAnyChat } from "../../bridge/bridge.ts";
+import { attachmentsOf, slashCommandIn } from "../../chat/typed-text.ts";
 import type { TurnResult } from "../../protocol/events.ts";
 import type { Image } from "../../protocol/messages.ts";
+import type { EditorContext } from "./editor-context.ts";
 import type { MainView } from "./main-view.ts";
 import type { SidePanels } from "./side-panels.ts";
-import type { Surroundings } from "./surroundings.ts";
 
 /** The chat that took what was typed, and the turn that it started, if any. */
 export interface Taken {
@@ -24,7 +24,7 @@ export class ChatUi {
     readonly app: App,
     readonly main: MainView,
     readonly panels: SidePanels,
-    readonly surroundings: Surroundings,
+    readonly editorContext: EditorContext,
   ) {}
 
   /** A chat or side chat, or without an id the current chat. */
@@ -102,7 +102,7 @@ export class ChatUi {
   private async send(open: () => Chat, cwd: string, text: string, images: Image[]): Promise<Taken> {
     const attachments = await attachmentsOf(
       text,
-      async (mention) => this.surroundings.mentions.get(mention)?.() ?? this.app.files.attach(cwd, mention),
+      async (mention) => this.editorContext.mentions.get(mention)?.() ?? this.app.files.attach(cwd, mention),
     );
     const chat = open();
     const extras = { ...(attachments.length > 0 && { attachments }), ...(images.length > 0 && { images }) };

@@ -1,17 +1,17 @@
 import type * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
-import type { EditorHandlers } from "../../app/view-connection.ts";
 import { lazy } from "../../base/async.ts";
+import type { EditorHandlers } from "../../bridge/view-connection.ts";
 import type { Feature } from "../feature.ts";
 import type { TerminalFeature } from "../terminals/feature.ts";
 import { callForAttention } from "./attention.ts";
 import { chatCommands } from "./chat-commands.ts";
 import { ChatUi } from "./chat-ui.ts";
+import { EditorContext } from "./editor-context.ts";
 import { historyCommands } from "./history.ts";
 import { MainView } from "./main-view.ts";
 import { sideChatCommands } from "./side-chat-commands.ts";
 import { SidePanels } from "./side-panels.ts";
-import { Surroundings } from "./surroundings.ts";
 import { viewHandlers } from "./view-handlers.ts";
 
 export interface ChatFeature extends Feature {
@@ -23,8 +23,8 @@ export function chatFeature(app: App, context: vscode.ExtensionContext, terminal
   const handlers: () => EditorHandlers = lazy(() => viewHandlers(ui));
   const main = new MainView(app, context, handlers);
   const panels = new SidePanels(app, context, handlers);
-  const surroundings = new Surroundings(app, terminals);
-  const ui = new ChatUi(app, main, panels, surroundings);
-  context.subscriptions.push(panels, surroundings, callForAttention(ui));
+  const editorContext = new EditorContext(app, terminals);
+  const ui = new ChatUi(app, main, panels, editorContext);
+  context.subscriptions.push(panels, editorContext, callForAttention(ui));
   return { main, panels, commands: { ...chatCommands(ui), ...sideChatCommands(ui), ...historyCommands(ui) } };
 }

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { App, Chat } from "../../app/app.ts";
-import { type EditorHandlers, ViewConnection } from "../../app/view-connection.ts";
 import { type Deferred, deferred } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
+import { type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
 import { notify } from "../notify.ts";
 import { loadChatPage } from "./page.ts";
 import { CHAT_VIEW } from "./view-ids.ts";

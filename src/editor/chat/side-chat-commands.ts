@@ -12,14 +12,14 @@ const origin = { sourceId: z.string(), terminalId: z.string(), model: z.string()
 type Origin = Partial<z.infer<z.ZodObject<typeof origin>>>;
 
 export function sideChatCommands(ui: ChatUi): Feature["commands"] {
-  const { app, panels, surroundings } = ui;
+  const { app, panels, editorContext } = ui;
 
   async function open({ sourceId, terminalId, ...options }: Origin & ForkOptions): Promise<SideChat> {
     const source = await ui.chat(sourceId).catch((error) => {
       throw codeOf(error) === "not-found" ? new OutriggerError("unknown-source", messageOf(error)) : error;
     });
     if (terminalId === undefined) return ui.openSide(source, options);
-    const subject = (): ReturnType<typeof surroundings.process> => surroundings.process(terminalId);
+    const subject = (): ReturnType<typeof editorContext.process> => editorContext.process(terminalId);
     return ui.openSide(source, { ...options, subject, about: await subject() });
   }
 
@@ -53,11 +53,11 @@ export function sideChatCommands(ui: ChatUi): Feature["commands"] {
       const side = sessionId === undefined ? await open(from) : await app.sideChats.get(sessionId);
       return replyOf(await ui.take(side.chat, text));
     },
-    "outrigger.sideChat.aboutSelection": () => opened(open({ about: surroundings.selection() })),
+    "outrigger.sideChat.aboutSelection": () => opened(open({ about: editorContext.selection() })),
     async "outrigger.sideChat.aboutTerminal"(clicked) {
-      const terminal = vscode.window.terminals.find((one) => one === clicked) ?? surroundings.activeTerminal();
-      const terminalId = surroundings.terminals.idOf(terminal);
-      return opened(open(terminalId ? { terminalId } : { about: await surroundings.terminal(terminal) }));
+      const terminal = vscode.window.terminals.find((one) => one === clicked) ?? editorContext.activeTerminal();
+      const terminalId = editorContext.terminals.idOf(terminal);
+      return opened(open(terminalId ? { terminalId } : { about: await editorContext.terminal(terminal) }));
     },
     async "outrigger.sideChat.onAnotherModel"() {
       const model = await pickModel(app);

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { App, SideChat } from "../../app/app.ts";
-import { type EditorHandlers, ViewConnection } from "../../app/view-connection.ts";
 import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
+import { type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
 import { notify } from "../notify.ts";
 import { loadChatPage } from "./page.ts";
 import { SIDE_CHAT_PANEL } from "./view-ids.ts";

@@ -3,14 +3,14 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as vscode from "vscode";
 import type { Chat } from "../../app/app.ts";
-import { asMention } from "../../app/prompts.ts";
-import { planRewind, rewind } from "../../app/rewind.ts";
-import type { EditorHandlers } from "../../app/view-connection.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import { clipMiddle } from "../../base/text.ts";
+import type { EditorHandlers } from "../../bridge/view-connection.ts";
+import { planRewind, rewind } from "../../chat/rewind.ts";
+import { asMention } from "../../chat/typed-text.ts";
 import type { ViewParams } from "../../protocol/view.ts";
 import type { ChatUi } from "./chat-ui.ts";
-import { MAX_SELECTION_CHARS } from "./surroundings.ts";
+import { MAX_SELECTION_CHARS } from "./editor-context.ts";
 
 const LISTED_FILES = 10;
 
@@ -32,7 +32,7 @@ async function openFile(ui: ChatUi, { cwd }: Chat, given: string, line = 1): Pro
     if (other) return run("workbench.action.quickOpen", `${given}:${line}`);
     path = resolve(cwd, match);
   }
-  const viewColumn = ui.surroundings.editor?.viewColumn ?? vscode.ViewColumn.One;
+  const viewColumn = ui.editorContext.editor?.viewColumn ?? vscode.ViewColumn.One;
   await run("vscode.open", vscode.Uri.file(path), {
     viewColumn,
     selection: new vscode.Range(line - 1, 0, line - 1, 0),
@@ -53,7 +53,7 @@ async function confirmRewind(chat: Chat, seq: number): Promise<boolean> {
 }
 
 export function viewHandlers(ui: ChatUi): EditorHandlers {
-  const { app, surroundings } = ui;
+  const { app, editorContext } = ui;
   const actions: Record<ViewParams<"act">["action"], (chat: Chat) => Promise<unknown>> = {
     setUpModel: () => run("outrigger.model.setUp"),
     pickModel: ({ id }) => run("outrigger.model.pick", { sessionId: id }),
@@ -68,7 +68,7 @@ export function viewHandlers(ui: ChatUi): EditorHandlers {
   return {
     send: async ({ text, images }, chat) => void (await ui.take(chat, text, images)),
     async suggest({ query }, { cwd }) {
-      const words = [...surroundings.mentions.keys()].filter((word) => word.startsWith(query.toLowerCase()));
+      const words = [...editorContext.mentions.keys()].filter((word) => word.startsWith(query.toLowerCase()));
       return [...words, ...(await app.files.suggest(cwd, query.replace(/^"/, ""))).map(asMention)];
     },
     rewind: async ({ seq }, chat) =>
@@ -84,7 +84,7 @@ export function viewHandlers(ui: ChatUi): EditorHandlers {
     sendToBackground: ({ id }) => app.terminals.sendToBackground(id),
     copy: async ({ text }) => vscode.env.clipboard.writeText(text),
     async insert({ text }) {
-      const { editor } = surroundings;
+      const { editor } = editorContext;
       if (!editor) throw new OutriggerError("not-found", "No file is open to insert into. Open one first.");
       if (!(await editor.edit((edit) => edit.replace(editor.selection, text)))) {
         throw new OutriggerError("refused", "The open file cannot be edited.");

@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
-import type { McpStatus } from "../../app/mcp.ts";
 import { lazy } from "../../base/async.ts";
 import { oneLine } from "../../base/text.ts";
 import { validate } from "../../protocol/validate.ts";
+import type { McpStatus } from "../../tools/mcp/servers.ts";
 import type { Feature } from "../feature.ts";
 import { plainLabel } from "../notify.ts";
 

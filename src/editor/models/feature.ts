@@ -1,7 +1,7 @@
 import type * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
-import { type ModelChoice, modelChoice } from "../../app/model-choice.ts";
+import { type ModelChoice, modelChoice } from "../../chat/model-choice.ts";
 import { REASONING_LEVELS } from "../../protocol/messages.ts";
 import { validate } from "../../protocol/validate.ts";
 import type { Feature } from "../feature.ts";

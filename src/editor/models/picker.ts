@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
-import type { ModelChoice } from "../../app/model-choice.ts";
-import { EDITOR_PROVIDER, type ListedModel, splitModelId } from "../../app/models.ts";
 import { messageOf } from "../../base/errors.ts";
+import type { ModelChoice } from "../../chat/model-choice.ts";
+import { EDITOR_PROVIDER, type ListedModel, splitModelId } from "../../models/models.ts";
 import { REASONING_LEVELS, type Reasoning } from "../../protocol/messages.ts";
 import { plainLabel } from "../notify.ts";
 

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { ModelPorts } from "../../app/models.ts";
+import type { ModelPorts } from "../../models/models.ts";
 import { editorModels } from "./editor-models.ts";
 
 export function modelPorts(context: vscode.ExtensionContext): ModelPorts {

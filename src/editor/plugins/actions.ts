@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
-import { type InstallOptions, scaffoldPlugin } from "../../app/plugins.ts";
 import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { type InstallOptions, scaffoldPlugin } from "../../plugins/plugins.ts";
 import { notify } from "../notify.ts";
 import type { PluginOutput } from "./output.ts";
 import { askConsent, askNewName, askRemoval, askTrust, pickFolder } from "./prompts.ts";
@@ -24,7 +24,7 @@ export class PluginActions {
 
   async install(source: string, link: boolean): Promise<{ id: string } | undefined> {
     const id = await this.attempt("Installing the plugin", (options) =>
-      this.app.plugins.library.install(source, { ...options, link }),
+      this.app.plugins.operations.install(source, { ...options, link }),
     );
     if (id === undefined) return undefined;
     this.announce(id, link ? "is linked, and reloads when you save" : "is installed");
@@ -33,19 +33,19 @@ export class PluginActions {
 
   async update(id: string): Promise<void> {
     const updated = await this.attempt(`Updating ${id}`, (options) =>
-      this.app.plugins.library.update(id, options).then(() => id),
+      this.app.plugins.operations.update(id, options).then(() => id),
     );
     if (updated) this.announce(id, "is up to date");
   }
 
   async enable(id: string): Promise<void> {
     const offered = this.infoOf(id)?.status === "offered";
-    const work = (options: InstallOptions) => this.app.plugins.library.enable(id, options).then(() => id);
+    const work = (options: InstallOptions) => this.app.plugins.operations.enable(id, options).then(() => id);
     if ((await this.attempt(`Starting ${id}`, work, id)) && offered) this.announce(id, "is installed");
   }
 
   async restart(id: string): Promise<void> {
-    await this.attempt(`Restarting ${id}`, () => this.app.plugins.library.restart(id).then(() => id), id);
+    await this.attempt(`Restarting ${id}`, () => this.app.plugins.operations.restart(id).then(() => id), id);
   }
 
   /** Resolves with whether the plugin runs now. */
@@ -53,19 +53,19 @@ export class PluginActions {
     const sandbox = await this.app.sandbox();
     if (sandbox.kind !== "none") void notify("info", `This machine has a sandbox, so ${id} needs no trust.`);
     if (sandbox.kind !== "none" || !(await askTrust(id, sandbox.problem))) return false;
-    await this.app.plugins.library.trust(id);
+    await this.app.plugins.operations.trust(id);
     return true;
   }
 
   async remove(id: string): Promise<void> {
-    const { library } = this.app.plugins;
+    const { operations } = this.app.plugins;
     const plugin = this.infoOf(id);
-    const answer = plugin && (await askRemoval(plugin, library.dependentsOf(id)));
-    if (answer) await library.remove(id, answer);
+    const answer = plugin && (await askRemoval(plugin, operations.dependentsOf(id)));
+    if (answer) await operations.remove(id, answer);
   }
 
   async configure(id: string): Promise<void> {
-    const uri = vscode.Uri.file(await this.app.plugins.library.configFile(id));
+    const uri = vscode.Uri.file(await this.app.plugins.operations.configFile(id));
     this.configs.set(uri.fsPath, id);
     await vscode.window.showTextDocument(uri);
   }

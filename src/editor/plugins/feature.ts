@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
-import { WORKSPACE_PLUGINS } from "../../app/plugin-index.ts";
-import { type InstallOptions, type PluginInfo, refuseToAsk, scaffoldPlugin } from "../../app/plugins.ts";
 import { abortable } from "../../base/async.ts";
+import { WORKSPACE_PLUGINS } from "../../plugins/install/startup-index.ts";
+import { type InstallOptions, type PluginInfo, refuseToAsk, scaffoldPlugin } from "../../plugins/plugins.ts";
 import { validate } from "../../protocol/validate.ts";
 import type { CommandHandler, Feature } from "../feature.ts";
 import { PluginActions, TYPES_FILE } from "./actions.ts";
@@ -43,7 +43,7 @@ function coalesced(work: () => unknown, context: vscode.ExtensionContext): () =>
 
 export function pluginFeature(app: App, context: vscode.ExtensionContext): Feature {
   const { plugins } = app;
-  const { library } = plugins;
+  const { operations } = plugins;
   const output = new PluginOutput(plugins);
   const palette = new Palette(plugins.allCommands);
   const syncCommands = (): Thenable<unknown> => vscode.commands.executeCommand(SYNC_COMMANDS);
@@ -92,7 +92,7 @@ export function pluginFeature(app: App, context: vscode.ExtensionContext): Featu
         if (target instanceof PluginNode) await interactive(target.pluginId);
         else if (target !== undefined) await plugins.ready().then(() => direct(text(target, "id"), options));
         else {
-          const id = await pickPlugin((await library.list()).filter(fit), verb);
+          const id = await pickPlugin((await operations.list()).filter(fit), verb);
           if (id) await interactive(id);
         }
       } finally {
@@ -107,7 +107,7 @@ export function pluginFeature(app: App, context: vscode.ExtensionContext): Featu
         const chosen = await ask();
         return chosen && actions.install(chosen, link);
       }
-      return { id: await library.install(text(source, "source"), { ...quietly(options), link }).finally(publish) };
+      return { id: await operations.install(text(source, "source"), { ...quietly(options), link }).finally(publish) };
     };
 
   async function run(target: unknown, name: unknown, ...argv: unknown[]) {
@@ -116,14 +116,16 @@ export function pluginFeature(app: App, context: vscode.ExtensionContext): Featu
     }
     if (target instanceof PluginNode && target.commandName) return output.run(target.pluginId, target.commandName, []);
     const only = target instanceof PluginNode ? undefined : (target as { plugin?: unknown } | undefined)?.plugin;
-    const picked = await pickCommand((await library.list()).filter((one) => isOn(one) && (!only || one.id === only)));
+    const picked = await pickCommand(
+      (await operations.list()).filter((one) => isOn(one) && (!only || one.id === only)),
+    );
     const typed = picked?.spec.usage ? await askArguments(picked.spec) : [];
     return picked && typed && output.run(picked.id, picked.spec.name, typed);
   }
 
   const commands: Record<string, CommandHandler> = {
     install: installer(false, async () => {
-      const offered = (await library.list()).filter((plugin) => !isInstalled(plugin));
+      const offered = (await operations.list()).filter((plugin) => !isInstalled(plugin));
       return pickSource(context.asAbsolutePath("examples/plugins"), offered);
     }),
     link: installer(true, () => pickFolder("Link Plugin Folder", "Link")),
@@ -133,7 +135,7 @@ export function pluginFeature(app: App, context: vscode.ExtensionContext): Featu
       return { folder: await scaffoldPlugin(text(parent, "parent"), text(name, "name"), types) };
     },
     list: async () =>
-      (await library.list()).map(({ id, name, version, status, description, error }) => ({
+      (await operations.list()).map(({ id, name, version, status, description, error }) => ({
         id,
         name,
         version,
@@ -145,38 +147,38 @@ export function pluginFeature(app: App, context: vscode.ExtensionContext): Featu
     enable: about(
       "enable",
       (plugin) => !isOn(plugin),
-      (id, options) => library.enable(id, quietly(options)).then(publish),
+      (id, options) => operations.enable(id, quietly(options)).then(publish),
       (id) => actions.enable(id),
     ),
     update: about(
       "update",
       (plugin) => isInstalled(plugin) && !plugin.linked,
-      (id, options) => library.update(id, quietly(options)).then(publish),
+      (id, options) => operations.update(id, quietly(options)).then(publish),
       (id) => actions.update(id),
     ),
-    disable: about("disable", isOn, (id) => library.disable(id)),
+    disable: about("disable", isOn, (id) => operations.disable(id)),
     restart: about(
       "restart",
       isOn,
-      (id) => library.restart(id),
+      (id) => operations.restart(id),
       (id) => actions.restart(id),
     ),
     remove: about(
       "remove",
       isInstalled,
-      (id, options) => library.remove(id, flagsOf(options)),
+      (id, options) => operations.remove(id, flagsOf(options)),
       (id) => actions.remove(id),
     ),
     trust: about(
       "trust",
       isOn,
-      (id) => library.trust(id),
+      (id) => operations.trust(id),
       (id) => actions.trust(id),
     ),
     configure: about("configure", isInstalled, (id) => actions.configure(id)),
     showLog: about("show the log of", isInstalled, (id) => output.showLog(id)),
     showAudit: about("audit", isInstalled, (id) =>
-      vscode.window.showTextDocument(vscode.Uri.file(library.auditFile(id))),
+      vscode.window.showTextDocument(vscode.Uri.file(operations.auditFile(id))),
     ),
   };
 

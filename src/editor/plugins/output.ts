@@ -1,11 +1,11 @@
 // Where plugins' words appear: one channel for the output of commands, and a log for each plugin.
 import { stripVTControlCharacters } from "node:util";
 import * as vscode from "vscode";
-import { commandTitle } from "../../app/plugin-index.ts";
-import type { CommandResult, LogLine, Plugins } from "../../app/plugins.ts";
 import { lazy } from "../../base/async.ts";
 import { DisposableStore } from "../../base/disposable.ts";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
+import { commandTitle } from "../../plugins/install/startup-index.ts";
+import type { CommandResult, LogLine, Plugins } from "../../plugins/plugins.ts";
 import { plainNotification } from "../notify.ts";
 
 /** A command that ends sooner needs no progress and no way to cancel. */
@@ -60,7 +60,7 @@ export class PluginOutput {
 
     write("");
     const cancel = new AbortController();
-    const running = this.plugins.library.run(id, name, argv, { signal: cancel.signal, onOutput });
+    const running = this.plugins.operations.run(id, name, argv, { signal: cancel.signal, onOutput });
     const timer = setTimeout(() => showProgress(title, running, cancel), PROGRESS_AFTER_MS);
     try {
       const result = await running;

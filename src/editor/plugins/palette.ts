@@ -5,9 +5,9 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import type { TitledCommand } from "../../app/plugin-index.ts";
 import { delay, serial } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
+import type { TitledCommand } from "../../plugins/install/startup-index.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { AVAILABLE_COMMANDS } from "./ids.ts";
 

@@ -2,10 +2,10 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { commandTitle } from "../../app/plugin-index.ts";
-import { type Consent, checkNewName, consentText, type PluginInfo } from "../../app/plugins.ts";
 import { readJson } from "../../disk/files.ts";
-import type { CommandSpec } from "../../protocol/plugin-description.ts";
+import { commandTitle } from "../../plugins/install/startup-index.ts";
+import { type Consent, checkNewName, consentText, type PluginInfo } from "../../plugins/plugins.ts";
+import type { CommandSpec } from "../../plugins/protocol/description.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { splitArguments } from "./split-arguments.ts";
 import { STATUS } from "./tree.ts";

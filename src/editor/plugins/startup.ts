@@ -2,8 +2,13 @@ import { unwatchFile, watchFile } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { REGISTRY_POLL_MS, readPluginIndex, registryFile, WORKSPACE_PLUGINS } from "../../app/plugin-index.ts";
 import { messageOf } from "../../base/errors.ts";
+import {
+  REGISTRY_POLL_MS,
+  readPluginIndex,
+  registryFile,
+  WORKSPACE_PLUGINS,
+} from "../../plugins/install/startup-index.ts";
 import { ANNOUNCED, AVAILABLE_COMMANDS, RUN_COMMAND, SYNC_COMMANDS } from "./ids.ts";
 
 const workspace = {
@@ -36,8 +41,8 @@ export function registerPluginCommands(context: vscode.ExtensionContext, load: (
     );
 
   function sync(): Thenable<unknown> | undefined {
-    const { commands, needsProduct } = readPluginIndex(storageDir, workspace);
-    if (needsProduct) loadSoon();
+    const { commands, needsFeatures } = readPluginIndex(storageDir, workspace);
+    if (needsFeatures) loadSoon();
     const wanted = new Set(commands.map(({ command }) => command));
     for (const [command, registration] of registered) {
       if (wanted.has(command)) continue;

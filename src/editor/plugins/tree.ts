@@ -1,8 +1,8 @@
 // The Plugins view.
 import * as vscode from "vscode";
-import type { PluginInfo, Plugins } from "../../app/plugins.ts";
 import { oneLine } from "../../base/text.ts";
-import { describePermissions } from "../../protocol/plugin-permissions.ts";
+import type { PluginInfo, Plugins } from "../../plugins/plugins.ts";
+import { describePermissions } from "../../plugins/protocol/permissions.ts";
 import { plainLabel } from "../notify.ts";
 import { RUN_COMMAND } from "./ids.ts";
 

@@ -1,10 +1,10 @@
 // The changes of the chat under review, kept up to date as the agent, the user and other programs change the files.
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
-import type { ChangedFile } from "../../app/files.ts";
 import { serial } from "../../base/async.ts";
 import { DisposableStore } from "../../base/disposable.ts";
 import { messageOf } from "../../base/errors.ts";
+import type { ChangedFile } from "../../tools/files/files.ts";
 import { editorUri } from "./editor-uri.ts";
 
 /** Typing changes a file many times a second. */

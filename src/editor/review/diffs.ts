@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
-import type { UndoConflict } from "../../app/files.ts";
+import type { UndoConflict } from "../../tools/files/files.ts";
 import { editorUri } from "./editor-uri.ts";
 
 export const ORIGINAL_SCHEME = "outrigger-original";

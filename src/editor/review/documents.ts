@@ -1,8 +1,8 @@
 // The editor's side of a file: unsaved changes, and encodings that only its settings know.
 import * as vscode from "vscode";
-import { cannotHold, type EditorDocuments } from "../../app/files.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import { resolveLinks } from "../../disk/paths.ts";
+import { cannotHold, type EditorDocuments } from "../../tools/files/files.ts";
 
 /** `path` is free of links; the editor may have opened the file through one. */
 async function findAmong(

@@ -1,5 +1,5 @@
 import type * as vscode from "vscode";
-import type { FilePorts } from "../../app/files.ts";
+import type { FilePorts } from "../../tools/files/files.ts";
 import { editorDocuments } from "./documents.ts";
 import { Problems } from "./problems.ts";
 

@@ -1,8 +1,8 @@
 // Waits for the language servers after an edit, and gives them a tab to check where they need one.
 import { extname } from "node:path";
 import * as vscode from "vscode";
-import type { ProblemWatch } from "../../app/files.ts";
 import { deferred, delay } from "../../base/async.ts";
+import type { ProblemWatch } from "../../tools/files/files.ts";
 import { editorUri } from "./editor-uri.ts";
 import { NewProblems, textTabs } from "./new-problems.ts";
 

@@ -1,8 +1,8 @@
 // How changes are shown: a tree of files and hunks, and buttons above each hunk in the file itself.
 import { basename, dirname } from "node:path";
 import * as vscode from "vscode";
-import type { ReviewHunk } from "../../app/files.ts";
 import { oneLine } from "../../base/text.ts";
+import type { ReviewHunk } from "../../tools/files/files.ts";
 import type { ChangedFiles, FileEntry } from "./changed-files.ts";
 
 /** A row is also the argument of its buttons' commands. */

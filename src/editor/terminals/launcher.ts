@@ -1,10 +1,10 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
-import type { LaunchPlan } from "../../app/clis.ts";
 import { codeOf, OutriggerError } from "../../base/errors.ts";
 import { CLIS } from "../../protocol/clis.ts";
 import type { ProcessInfo, Size } from "../../protocol/terminal-host.ts";
+import type { LaunchPlan } from "../../terminals/clis.ts";
 import { notify } from "../notify.ts";
 import { type Choice, confirmLaunch } from "./pickers.ts";
 import type { Tabs } from "./tabs.ts";

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import type { CliStatus, Clis, LaunchPlan } from "../../app/clis.ts";
 import { CLIS, type Cli, type LaunchMode } from "../../protocol/clis.ts";
 import type { ProcessInfo } from "../../protocol/terminal-host.ts";
+import type { CliStatus, Clis, LaunchPlan } from "../../terminals/clis.ts";
 import { plainLabel } from "../notify.ts";
 import { describeState, OWNER_NAMES, shortTitle } from "./wording.ts";
 

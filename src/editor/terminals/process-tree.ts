@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
-import type { TerminalApi } from "../../app/terminal-api.ts";
 import { clipMiddle } from "../../base/text.ts";
 import type { PastLaunch } from "../../disk/launch-history.ts";
 import type { ProcessInfo } from "../../protocol/terminal-host.ts";
+import type { TerminalApi } from "../../terminals/api.ts";
 import { iconOf } from "./tabs.ts";
 import { describeDuration, describeEnd, describeState, OWNER_NAMES, shortTitle } from "./wording.ts";
 

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
-import type { TabLink, TerminalApi } from "../../app/terminal-api.ts";
 import { deferred } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { AGENT_PTY, MAX_PENDING_INPUT, type ProcessInfo, type Size } from "../../protocol/terminal-host.ts";
+import type { TabLink, TerminalApi } from "../../terminals/api.ts";
 import { plainLabel } from "../notify.ts";
 import { Pacing } from "./pacing.ts";
 import { describeState, tabName } from "./wording.ts";

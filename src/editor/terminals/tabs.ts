@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
-import type { TerminalApi } from "../../app/terminal-api.ts";
 import { delay } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Owner, ProcessInfo, Size } from "../../protocol/terminal-host.ts";
+import type { TerminalApi } from "../../terminals/api.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { Tab, type TabSource } from "./tab.ts";
 import { OWNER_NAMES, shortTitle, tabName } from "./wording.ts";

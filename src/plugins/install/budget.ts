@@ -1,5 +1,5 @@
 import { OutriggerError } from "../../base/errors.ts";
-import { inMiB, PLUGIN_LIMITS } from "../../protocol/plugin-limits.ts";
+import { inMiB, PLUGIN_LIMITS } from "../protocol/limits.ts";
 
 /** Counts what one plugin would put on disk, and throws as soon as that is too much. */
 export class Budget {

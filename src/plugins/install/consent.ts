@@ -1,7 +1,7 @@
 // What the user is asked before a plugin gets its permissions.
 import { OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import { describePermissions, type Permission } from "../../protocol/plugin-permissions.ts";
+import { describePermissions, type Permission } from "../protocol/permissions.ts";
 
 export interface ConsentRequest {
   id: string;

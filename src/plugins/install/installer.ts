@@ -10,10 +10,10 @@ import type { Settings } from "../../protocol/settings.ts";
 import type { PluginSupervisor } from "../contract.ts";
 import type { Consent } from "./consent.ts";
 import { surveyFolder } from "./folder.ts";
-import type { Inventory } from "./inventory.ts";
+import type { InstalledPlugins } from "./installed-plugins.ts";
 import { codeRoot, ownPaths, WORKSPACE_PLUGINS, type Workspace } from "./layout.ts";
 import { installDependencies } from "./npm.ts";
-import { isSame, type PluginRecord, type Registry } from "./registry.ts";
+import { isSame, type PluginRecord, type RegistryFile } from "./registry-file.ts";
 import type { Source } from "./source.ts";
 import { type Staged, stageCopy, stageLink } from "./stage.ts";
 
@@ -22,8 +22,8 @@ const LEFTOVER_MS = 24 * 60 * 60 * 1000;
 
 export interface InstallContext {
   ports: { distDir: string; storageDir: string; workspace: Workspace; env: NodeJS.ProcessEnv; settings: Settings };
-  registry: Registry;
-  inventory: Inventory;
+  registry: RegistryFile;
+  installedPlugins: InstalledPlugins;
   supervisor: PluginSupervisor;
 }
 
@@ -80,12 +80,12 @@ async function scopeOf(source: Source, workspace: Workspace): Promise<PluginReco
   return { folder, key: createHash("sha256").update(folder).digest("hex").slice(0, 12) };
 }
 
-function checkIdIsFree(record: PluginRecord, { inventory, registry }: InstallContext): void {
+function checkIdIsFree(record: PluginRecord, { installedPlugins, registry }: InstallContext): void {
   const { id, scope } = record;
   // Many disks ignore letter case, and the two would share one data folder.
   const neighbours = registry.records.filter((other) => other.scope?.folder === scope?.folder);
   const twin = neighbours.find((other) => other.id !== id && other.id.toLowerCase() === id.toLowerCase());
-  const shown = inventory.find(id);
+  const shown = installedPlugins.find(id);
   const rival = twin ?? (scope && shown && !isSame(shown, record) ? shown : undefined);
   if (!rival) return;
   throw new OutriggerError("id-taken", `The id ${id} is taken by ${rival.id} from ${rival.source}. Remove that first.`);
@@ -125,7 +125,10 @@ async function agree(
 }
 
 /** Switches to `record` and starts it. An update that does not start gives way to the version that did. */
-async function commit({ ports, registry, inventory, supervisor }: InstallContext, record: PluginRecord): Promise<void> {
+async function commit(
+  { ports, registry, installedPlugins, supervisor }: InstallContext,
+  record: PluginRecord,
+): Promise<void> {
   const old = await registry
     .change(record, () => record)
     .catch(async (error: unknown) => {
@@ -134,15 +137,15 @@ async function commit({ ports, registry, inventory, supervisor }: InstallContext
     });
   let unused = old;
   try {
-    await inventory.refresh();
-    inventory.requireRunnable(record.id);
+    await installedPlugins.refresh();
+    installedPlugins.requireRunnable(record.id);
     await supervisor.start(record.id);
   } catch (error) {
     const canGoBack = old?.code && old.description && record.code && codeOf(error) !== "no-sandbox";
     if (!canGoBack) throw new NotStartedError(record.id, error);
     await registry.change(record, (current) => (current?.code === record.code ? old : current));
     unused = record;
-    await inventory.catchUp();
+    await installedPlugins.catchUp();
     const message = `The new ${record.id} did not start, so version ${old.version} stays. ${messageOf(error)}`;
     throw new OutriggerError(codeOf(error) ?? "not-started", message, { cause: error });
   } finally {

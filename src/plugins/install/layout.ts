@@ -1,6 +1,6 @@
 // Where installed plugins are kept, and which of them a window sees. Activation reads this too, so it loads no library.
 import { join } from "node:path";
-import type { PluginRecord } from "./registry.ts";
+import type { PluginRecord } from "./registry-file.ts";
 
 /** Where a repository keeps its own plugins, one folder each. */
 export const WORKSPACE_PLUGINS = ".outrigger/plugins";

@@ -6,9 +6,9 @@ import { messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { unlessMissing } from "../../disk/files.ts";
 import { isInside } from "../../disk/paths.ts";
-import { HOST_CONSTANTS, inMiB } from "../../protocol/plugin-limits.ts";
-import { DEFAULT_PERMISSIONS, HOST_API_PERMISSIONS, type Permission } from "../../protocol/plugin-permissions.ts";
 import { validate } from "../../protocol/validate.ts";
+import { HOST_CONSTANTS, inMiB } from "../protocol/limits.ts";
+import { DEFAULT_PERMISSIONS, HOST_API_PERMISSIONS, type Permission } from "../protocol/permissions.ts";
 
 export const MANIFEST_FILE = "package.json";
 const MAX_MANIFEST_BYTES = 1024 * 1024;

@@ -4,11 +4,11 @@ import { basename, dirname, join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { unlessMissing } from "../../disk/files.ts";
 import { isInside } from "../../disk/paths.ts";
-import type { Permission } from "../../protocol/plugin-permissions.ts";
+import type { Permission } from "../protocol/permissions.ts";
 import { surveyFolder } from "./folder.ts";
 import { codeDir, WORKSPACE_PLUGINS, type Workspace } from "./layout.ts";
 import { readManifest } from "./manifest.ts";
-import type { PluginRecord } from "./registry.ts";
+import type { PluginRecord } from "./registry-file.ts";
 
 /** Each is read at every look, and a repository is not yet trusted with more of the editor's time. */
 const MAX_OFFERS_PER_FOLDER = 100;

@@ -1,9 +1,10 @@
 // The path that `edit` and `write` share: a preview for the approval, then a fresh check, snapshots and the write.
-import type { PreparedCall, ToolContext } from "../../agent/tool.ts";
+
 import { isHidden } from "../../policy/paths.ts";
 import { type Decoded, UTF8 } from "../../review/encoding.ts";
 import { unifiedDiff } from "../../review/hunks.ts";
 import { type FileState, sameBytes } from "../../review/workspace-files.ts";
+import type { PreparedCall, ToolContext } from "../tool.ts";
 import { type FileEnvironment, locate, shortPath } from "./environment.ts";
 
 export interface Target extends FileState {

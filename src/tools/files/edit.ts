@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { defineTool, type Tool } from "../../agent/tool.ts";
 import { OutriggerError } from "../../base/errors.ts";
+import { defineTool, type Tool } from "../tool.ts";
 import { prepareChange } from "./change.ts";
 import { type FileEnvironment, pathArgument } from "./environment.ts";
 import { binaryNote } from "./excerpt.ts";

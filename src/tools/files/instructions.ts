@@ -2,13 +2,13 @@
 // first touches a file below them.
 import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { ToolContext } from "../../agent/tool.ts";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
 import { head } from "../../base/text.ts";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
 import type { Boundary } from "../../protocol/access.ts";
 import { toLf } from "../../review/line-endings.ts";
 import type { WorkspaceFiles } from "../../review/workspace-files.ts";
+import type { ToolContext } from "../tool.ts";
 
 /** In any letter case; the first that a folder has. */
 const NAMES = ["agents.md", "claude.md"];

@@ -1,9 +1,9 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, parse } from "node:path";
 import * as z from "zod";
-import { defineTool, type Tool, type ToolContext } from "../../agent/tool.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import type { ToolResult } from "../../protocol/events.ts";
+import { defineTool, type Tool, type ToolContext } from "../tool.ts";
 import { type FileEnvironment, locate, pathArgument, shortPath } from "./environment.ts";
 import { asImage, binaryNote, excerpt, MAX_LINES } from "./excerpt.ts";
 

@@ -1,10 +1,10 @@
 import { stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
-import { defineTool, type Tool } from "../../agent/tool.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import { unlessMissing } from "../../disk/files.ts";
 import { isHidden } from "../../policy/paths.ts";
+import { defineTool, type Tool } from "../tool.ts";
 import { type FileEnvironment, locate, shortPath } from "./environment.ts";
 import type { Match } from "./ripgrep.ts";
 

@@ -1,5 +1,5 @@
-import type { ToolContext } from "../../agent/tool.ts";
 import { hashOf } from "../../review/snapshots.ts";
+import type { ToolContext } from "../tool.ts";
 
 /** Forgetting one costs only a safeguard on a file that was read long ago. */
 const MAX_ENTRIES = 10_000;

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { defineTool, type Tool } from "../../agent/tool.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import { lineCount, withEndingsOf } from "../../review/line-endings.ts";
+import { defineTool, type Tool } from "../tool.ts";
 import { prepareChange } from "./change.ts";
 import { type FileEnvironment, pathArgument } from "./environment.ts";
 

@@ -35,7 +35,7 @@ const service = z.object({
 
 export type ServerConfig = z.infer<typeof program> | z.infer<typeof service>;
 
-export interface Surroundings {
+export interface EditorContext {
   env: NodeJS.ProcessEnv;
   folder: string | undefined;
   trusted: boolean;
@@ -43,7 +43,7 @@ export interface Surroundings {
 
 export const isDisabled = (entry: unknown): boolean => (entry as { disabled?: unknown } | null)?.disabled === true;
 
-function expand(value: unknown, { env, folder }: Surroundings): unknown {
+function expand(value: unknown, { env, folder }: EditorContext): unknown {
   const replace = (variable: string, name?: string): string => {
     const found = name ? env[name] : folder;
     if (found !== undefined) return found;
@@ -58,13 +58,13 @@ function expand(value: unknown, { env, folder }: Surroundings): unknown {
 }
 
 /** Throws an error that names the setting, or the reason why the server may not start. */
-export function configOf(name: string, entry: unknown, surroundings: Surroundings): ServerConfig {
+export function configOf(name: string, entry: unknown, editorContext: EditorContext): ServerConfig {
   const what = `Correct "${name}" in outrigger.mcpServers`;
-  const given = expand(entry, surroundings);
+  const given = expand(entry, editorContext);
   if (typeof given === "object" && given && "url" in given) return validate(service, given, what, "bad-setting");
   const config = validate(program, given, what, "bad-setting");
   // Launchers such as npx run what they find in the working directory.
-  if (!surroundings.trusted) throw new OutriggerError("untrusted", "It starts only in a trusted workspace.");
-  const base = surroundings.folder ?? surroundings.env.HOME ?? homedir();
+  if (!editorContext.trusted) throw new OutriggerError("untrusted", "It starts only in a trusted workspace.");
+  const base = editorContext.folder ?? editorContext.env.HOME ?? homedir();
   return { ...config, cwd: resolve(base, config.cwd ?? ".") };
 }

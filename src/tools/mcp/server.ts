@@ -1,8 +1,9 @@
 // One configured server: its state, its tools, and a new session when the last one has died.
-import type { Tool, ToolContext } from "../../agent/tool.ts";
+
 import { abortable } from "../../base/async.ts";
 import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine, tail } from "../../base/text.ts";
+import type { Tool, ToolContext } from "../tool.ts";
 import type { ServerConfig } from "./config.ts";
 import type { CallToolResult, Connection } from "./connection.ts";
 import { mcpTool } from "./tool.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import type { Tool, ToolContext } from "../../agent/tool.ts";
 import { head } from "../../base/text.ts";
 import type { ToolResult } from "../../protocol/events.ts";
 import type { Image } from "../../protocol/messages.ts";
 import { validate } from "../../protocol/validate.ts";
+import type { Tool, ToolContext } from "../tool.ts";
 import type { CallToolResult, RemoteTool } from "./connection.ts";
 
 const MAX_DESCRIPTION_CHARS = 4000;

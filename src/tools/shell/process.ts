@@ -1,4 +1,3 @@
-import { defineTool, type PreparedCall, type Tool, type ToolContext } from "../../agent/tool.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import { clipMiddle } from "../../base/text.ts";
 import type { ToolResult } from "../../protocol/events.ts";
@@ -6,6 +5,7 @@ import type { Input, ProcessInfo } from "../../protocol/terminal-host.ts";
 import type { ChatShell } from "../../shell/chat-shell.ts";
 import { unlessGone } from "../../shell/handles.ts";
 import { requireLocal, shellModeSetting } from "../../shell/settings.ts";
+import { defineTool, type PreparedCall, type Tool, type ToolContext } from "../tool.ts";
 import { type ProcessArguments, processSchema } from "./arguments.ts";
 import { describeCommand, pageOf } from "./listing.ts";
 import { commandOf, readingResult, resultOf, screenText, stateNote } from "./results.ts";

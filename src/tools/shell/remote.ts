@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
 import { resolve } from "node:path";
-import type { PreparedCall, ToolContext } from "../../agent/tool.ts";
 import { HeadTail } from "../../base/head-tail.ts";
 import { head } from "../../base/text.ts";
 import { readable } from "../../base/transcript.ts";
@@ -12,6 +11,7 @@ import { MAX_TITLE } from "../../shell/launcher.ts";
 import { runRemotely } from "../../shell/remote.ts";
 import { checkCommand } from "../../shell/script.ts";
 import { lifetimeHoursSetting, remoteUrlSetting, requireLocal } from "../../shell/settings.ts";
+import type { PreparedCall, ToolContext } from "../tool.ts";
 import type { ShellArguments } from "./arguments.ts";
 import { cutNote, resultOf } from "./results.ts";
 

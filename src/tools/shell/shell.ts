@@ -1,4 +1,3 @@
-import { defineTool, type PreparedCall, type Tool, type ToolContext } from "../../agent/tool.ts";
 import { delay } from "../../base/async.ts";
 import { filesTouched } from "../../policy/command-files.ts";
 import type { Grant } from "../../protocol/access.ts";
@@ -7,6 +6,7 @@ import { AGENT_PTY, type ProcessInfo, type Reading } from "../../protocol/termin
 import type { ChatShell } from "../../shell/chat-shell.ts";
 import { checkCommand, quote } from "../../shell/script.ts";
 import { requireLocal, shellModeSetting } from "../../shell/settings.ts";
+import { defineTool, type PreparedCall, type Tool, type ToolContext } from "../tool.ts";
 import { type ShellArguments, shellSchema } from "./arguments.ts";
 import { prepareRemote } from "./remote.ts";
 import { readingResult, resultOf } from "./results.ts";

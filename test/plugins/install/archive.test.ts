@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { Zip, ZipDeflate } from "fflate";
 import { expect, onTestFinished, test } from "vitest";
 import { unpack } from "../../../src/plugins/install/archive.ts";
-import { PLUGIN_LIMITS } from "../../../src/protocol/plugin-limits.ts";
+import { PLUGIN_LIMITS } from "../../../src/plugins/protocol/limits.ts";
 import { scratchFolder, tarOf, zipOf } from "./support.ts";
 
 /** Everything below the target's grandparent is listed, so that a file outside the target shows. */

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scaffoldPlugin } from "../../../src/app/plugins.ts";
+import { scaffoldPlugin } from "../../../src/plugins/plugins.ts";
 import { root } from "../../support/paths.ts";
 import { textOf } from "../../support/scripted-model.ts";
 import { installWorld } from "./support.ts";
@@ -9,7 +9,7 @@ import { installWorld } from "./support.ts";
 async function withExample(id: string, files = {}) {
   const world = await installWorld({ files });
   await world.install(`example:${id}`);
-  return Object.assign(world, { run: (name: string, ...argv: string[]) => world.library().run(id, name, argv) });
+  return Object.assign(world, { run: (name: string, ...argv: string[]) => world.operations().run(id, name, argv) });
 }
 
 const typeCheck = (folder: string) =>
@@ -73,7 +73,7 @@ test("a created plugin works as it is, and it and the examples agree with the ty
   const types = join(root, "media/plugin-types/outrigger.d.ts");
   const folder = await scaffoldPlugin(world.workspace, "my-plugin", types);
   await world.install(folder, { link: true });
-  expect((await world.library().run("my-plugin", "hello", ["you"])).stdout).toBe("Hello, you!\n");
+  expect((await world.operations().run("my-plugin", "hello", ["you"])).stdout).toBe("Hello, you!\n");
   await world.callTool("my_plugin_count_lines", { path: "two.txt" });
   expect(JSON.parse(world.model.results()[0])).toEqual({ lines: 3 });
   for (const project of [folder, join(root, "examples/plugins")]) {

@@ -63,10 +63,10 @@ test("a package is installed from npm with its dependencies, no script runs, and
   expect(await world.install("npm:@team/words@1.0.0")).toBe("words");
   expect(await world.say("words")).toBe("from word");
   expect(existsSync(marker)).toBe(false);
-  const [{ dir }] = await world.library().list();
+  const [{ dir }] = await world.operations().list();
   expect(JSON.parse(readFileSync(join(dir, "package.json"), "utf8"))).toMatchObject(manifest);
 
-  await world.library().update("words", world.answering(false));
+  await world.operations().update("words", world.answering(false));
   expect(await world.say("words")).toBe("second");
   expect(world.asked).toHaveLength(1);
 });
@@ -87,7 +87,7 @@ test("a dependency inside the plugin's folder is installed without its scripts o
 test("a lock file decides a dependency's version", async () => {
   const world = await mockedWorld();
   world.publish(library("word"));
-  world.publish({ ...library("word", { version: "1.1.0" }), "index.js": 'module.exports = "too new";' });
+  world.publish({ ...operations("word", { version: "1.1.0" }), "index.js": 'module.exports = "too new";' });
   const dependencies = { word: "^1.0.0" };
   const folder = world.write("locked", using("word", { dependencies }));
   const word = { version: "1.0.0", resolved: `${world.mock.url}/word-1.0.0.tgz` };

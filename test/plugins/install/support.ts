@@ -75,7 +75,7 @@ export const accept = { consent: async () => true };
 export async function installWorld(options = {}) {
   const world = await testApp(options);
   const asked: any[] = [];
-  const library = () => world.app.plugins.library;
+  const operations = () => world.app.plugins.operations;
   const answering = (answer: boolean) => ({
     async consent(request) {
       asked.push(request);
@@ -84,17 +84,17 @@ export async function installWorld(options = {}) {
   });
   return Object.assign(world, {
     asked,
-    library,
+    operations,
     answering,
-    install: (source: string, more = {}) => library().install(source, { ...answering(true), ...more }),
+    install: (source: string, more = {}) => operations().install(source, { ...answering(true), ...more }),
     /** Writes the plugin's folder, outside the workspace, and returns it. */
     write(id: string, plugin = {}) {
       writeFiles(join(world.base, "sources", id), pluginFiles(id, plugin));
       return join(world.base, "sources", id);
     },
-    say: async (id: string, app = world.app) => (await app.plugins.library.run(id, "say", [])).stdout.trim(),
+    say: async (id: string, app = world.app) => (await app.plugins.operations.run(id, "say", [])).stdout.trim(),
     statuses: async (app = world.app) =>
-      Object.fromEntries((await app.plugins.library.list()).map(({ id, status }) => [id, status])),
+      Object.fromEntries((await app.plugins.operations.list()).map(({ id, status }) => [id, status])),
     /** The folders of installed code, and whatever an install has left behind. */
     codeFolders() {
       const folder = join(world.storage, "plugins/code");

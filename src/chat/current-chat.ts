@@ -1,0 +1,34 @@
+import { Emitter } from "../base/emitter.ts";
+import type { Chat } from "./chat.ts";
+import type { Chats } from "./chats.ts";
+
+/** The chat that the chat view shows and that commands act on by default. */
+export class CurrentChat {
+  private readonly changed = new Emitter<Chat>();
+  readonly onDidChange = this.changed.event;
+  private chat: Chat | undefined;
+
+  constructor(private readonly chats: Chats) {
+    chats.onDidEnd((id) => {
+      if (id === this.chat?.id) this.startNew();
+    });
+  }
+
+  peek(): Chat | undefined {
+    return this.chat;
+  }
+
+  get(): Chat {
+    return this.chat ?? this.startNew();
+  }
+
+  set(chat: Chat): Chat {
+    this.chat = chat;
+    this.changed.fire(chat);
+    return chat;
+  }
+
+  startNew(): Chat {
+    return this.set(this.chats.create());
+  }
+}

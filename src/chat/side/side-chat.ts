@@ -1,0 +1,120 @@
+import * as z from "zod";
+import { OutriggerError } from "../../base/errors.ts";
+import { modelContext, remembered, textOf } from "../../chat-log/context.ts";
+import type { ChatLog } from "../../chat-log/log.ts";
+import type { ChatIdentity } from "../../chat-log/log-lines.ts";
+import { UNWATCHED } from "../../engines/native/compaction.ts";
+import { currentPrefix } from "../../engines/native/prefix.ts";
+import type { Attachment, Note } from "../../protocol/events.ts";
+import type { Message } from "../../protocol/messages.ts";
+import { setting } from "../../protocol/settings.ts";
+import { FINDING_HEADING } from "../../protocol/view-constants.ts";
+import type { Restraint } from "../../tools/gate.ts";
+import { Chat } from "../chat.ts";
+import { describePresent, digest } from "./digest.ts";
+
+const sideAccessSetting = setting("sideChat.access", z.enum(["ask", "read-only", "inherit"]).default("ask"));
+/** About 25,000 tokens: a finding, not a transcript. */
+export const MAX_FINDING_CHARS = 100_000;
+const ASK_FOR_FINDING =
+  "Write what this side chat found or decided, as a short message to the agent of the parent chat, which has seen none of it. Name any file that you changed. Call no tool, and write only the message.";
+
+/** Something beside the parent that a side chat is about, such as a terminal. Read again for each prompt. */
+export type Subject = () => Promise<Attachment>;
+
+/** A chat that points into its parent's log, and what ties it to that parent. */
+export class SideChat implements Restraint {
+  readonly chat: Chat;
+  subject?: Subject;
+  hasScratchCopy = false;
+  private unlocked = false;
+  private lastPresent: string;
+  private lastSubject = "";
+  private readonly cautioned = new Set<number>();
+
+  constructor(
+    readonly parent: Chat,
+    identity: ChatIdentity,
+    log: ChatLog,
+    /** The last of the parent's events that the model has heard of, or is not meant to. */
+    public seen: number,
+  ) {
+    this.lastPresent = describePresent(parent);
+    this.chat = new Chat(parent.environment, identity, log, {
+      parentId: parent.id,
+      access: () => parent.access,
+      restraint: this,
+      tools: parent.lastTools,
+      keepsSystem: true,
+      briefing: () => this.briefing(),
+    });
+  }
+
+  get id(): string {
+    return this.chat.id;
+  }
+
+  mode(): ReturnType<Restraint["mode"]> {
+    const mode = sideAccessSetting(this.parent.environment.settings);
+    return mode === "ask" && this.unlocked ? "inherit" : mode;
+  }
+
+  unlock(): void {
+    this.unlocked = true;
+  }
+
+  caution(path: string): ReturnType<Restraint["caution"]> {
+    const { log, state } = this.parent;
+    if (state.openTurnSeq === undefined) return undefined;
+    const change = log
+      .range(state.openTurnSeq)
+      .findLast((event) => event.type === "file-change" && event.path === path);
+    if (!change || this.cautioned.has(change.seq)) return undefined;
+    return {
+      reason: "The main chat has changed this file in the turn that it is still running, so the two edits may clash.",
+      accept: () => void this.cautioned.add(change.seq),
+    };
+  }
+
+  sendBack(text: string): void {
+    if (text.trim() === "")
+      throw new OutriggerError("empty-prompt", "There is nothing to send back. Write the finding first.");
+    if (text.length > MAX_FINDING_CHARS) {
+      throw new OutriggerError("too-large", `A finding holds at most ${MAX_FINDING_CHARS} characters. Shorten it.`);
+    }
+    this.parent.tell({ kind: "side-chat", text: FINDING_HEADING + text });
+    this.chat.record({ type: "notice", level: "info", text: "Sent to the main chat." });
+  }
+
+  /** A summary for the user to edit and send back. It does not join the conversation. */
+  async draftFinding(signal: AbortSignal): Promise<string> {
+    const { chat } = this;
+    const { messages, cacheMarks } = modelContext(remembered(chat.log));
+    const [model, prefix] = await Promise.all([chat.environment.resolveModel(chat.model), currentPrefix(chat)]);
+    const ask: Message = { role: "user", text: ASK_FOR_FINDING };
+    const request = { ...prefix, messages: [...messages, ask], cacheMarks, reasoning: chat.reasoning };
+    const reply = await model.complete(request, UNWATCHED, signal);
+    if (reply.usage) chat.record({ type: "usage", usage: reply.usage });
+    return textOf(reply).trim();
+  }
+
+  private async briefing(): Promise<Note[]> {
+    const notes: Note[] = [];
+    // A terminal that is gone leaves its last capture standing.
+    const subject = await this.subject?.().catch(() => undefined);
+    if (subject && subject.text !== this.lastSubject) notes.push(this.noteOn(subject));
+    const { lastSeq } = this.parent.log;
+    const present = describePresent(this.parent);
+    if (lastSeq > this.seen || present !== this.lastPresent) {
+      notes.push({ kind: "digest", text: digest(this.parent, this.seen, lastSeq, present) });
+    }
+    this.seen = lastSeq;
+    this.lastPresent = present;
+    return notes;
+  }
+
+  noteOn({ label, text }: Attachment): Note {
+    this.lastSubject = text;
+    return { kind: "context", label, text: `The user's questions are about this. ${label}:\n${text}` };
+  }
+}

@@ -1,0 +1,134 @@
+import { abortable, delay } from "../../base/async.ts";
+import { messageOf, OutriggerError } from "../../base/errors.ts";
+import { clipMiddle } from "../../base/text.ts";
+import { remembered } from "../../chat-log/context.ts";
+import type { ToolResult } from "../../protocol/events.ts";
+import type { ToolCall } from "../../protocol/messages.ts";
+import { createGate } from "../../tools/gate.ts";
+import type { Tool, ToolContext } from "../../tools/tool.ts";
+import type { TurnScope } from "../engine.ts";
+
+/** About 30,000 tokens. Our own tools stay below it; this holds for plugins and MCP servers. */
+export const MAX_RESULT_CHARS = 120_000;
+const MAX_PARALLEL_CALLS = 8;
+/** After Stop a tool has this long to hand over what it has. */
+const STOP_GRACE_MS = 500;
+
+export interface StepPosition {
+  turn: number;
+  step: number;
+  signal: AbortSignal;
+}
+
+function parseArguments(call: ToolCall): unknown {
+  try {
+    return JSON.parse(call.arguments.trim() || "{}");
+  } catch (error) {
+    const message = `The arguments of ${call.name} are not valid JSON (${messageOf(error)}). Nothing was run; send the call again.`;
+    throw new OutriggerError("bad-arguments", message);
+  }
+}
+
+function contextFor(chat: TurnScope, call: ToolCall, { turn, step, signal }: StepPosition): ToolContext {
+  const { environment, role, replies } = chat;
+  const asker = { callId: call.id, turn, step, signal };
+  const gate = createGate(environment, {
+    access: () => chat.access,
+    restraint: role.restraint,
+    ask: (request, own = signal) =>
+      role.requestApproval?.(request, { ...asker, signal: own }) ??
+      replies.requestApproval(request, { ...asker, signal: own }),
+  });
+  return {
+    ...asker,
+    chatId: chat.identity.id,
+    parentId: role.parentId,
+    cwd: chat.identity.cwd,
+    access: chat.access,
+    hooks: environment.hooks,
+    permit: (need, own) => gate(need, own ? AbortSignal.any([own, signal]) : signal),
+    progress(update) {
+      if (chat.state.openCalls.includes(call)) chat.live.update({ type: "progress", callId: call.id, ...update });
+    },
+    record: (event) => void chat.log.append(event),
+    remembered: () => remembered(chat.log).events,
+    ask: (question, options) => replies.ask(question, options, asker),
+  };
+}
+
+async function execute(
+  chat: TurnScope,
+  tools: readonly Tool[],
+  call: ToolCall,
+  position: StepPosition,
+): Promise<ToolResult> {
+  const tool = tools.find(({ name }) => name === call.name);
+  if (!tool)
+    return {
+      ok: false,
+      text: `There is no tool named ${call.name}. The tools are: ${tools.map(({ name }) => name).join(", ")}.`,
+    };
+  const context = contextFor(chat, call, position);
+  const { chatId: sessionId, turn, step, callId, signal } = context;
+  context.progress({});
+  await context.hooks.fire(
+    "onAgentCallTool",
+    { sessionId, turn, step, callId, name: call.name, arguments: call.arguments },
+    signal,
+  );
+  const prepared = await tool.prepare(parseArguments(call), context);
+  return prepared.run(await context.permit(prepared.need));
+}
+
+/** Never rejects: whatever happens, a call has one result. */
+async function resultOf(
+  chat: TurnScope,
+  tools: readonly Tool[],
+  call: ToolCall,
+  position: StepPosition,
+): Promise<ToolResult> {
+  const { signal } = position;
+  if (signal.aborted) return { ok: false, text: "Not run: the turn was stopped first." };
+  const stopped = { ok: false, text: "Stopped before it finished. It may have taken effect in part." };
+  const work = execute(chat, tools, call, position).catch(
+    (error): ToolResult => (signal.aborted ? stopped : { ok: false, text: messageOf(error) }),
+  );
+  return abortable(work, signal).catch(() => Promise.race([work, delay(STOP_GRACE_MS).then(() => stopped)]));
+}
+
+/** Neighbouring calls that only read form one batch; any other call runs alone. */
+function batches(calls: readonly ToolCall[], tools: readonly Tool[]): ToolCall[][] {
+  const groups: ToolCall[][] = [];
+  let reading: ToolCall[] | undefined;
+  for (const call of calls) {
+    const parallel = tools.some((tool) => tool.name === call.name && tool.parallel);
+    if (parallel && reading && reading.length < MAX_PARALLEL_CALLS) {
+      reading.push(call);
+      continue;
+    }
+    const group = [call];
+    groups.push(group);
+    reading = parallel ? group : undefined;
+  }
+  return groups;
+}
+
+/** Runs a reply's calls through the gate and logs their results, in the order of the calls. */
+export async function runCalls(
+  chat: TurnScope,
+  tools: readonly Tool[],
+  calls: readonly ToolCall[],
+  position: StepPosition,
+): Promise<{ call: ToolCall; result: ToolResult }[]> {
+  const finished: { call: ToolCall; result: ToolResult }[] = [];
+  for (const batch of batches(calls, tools)) {
+    const running = batch.map((call) => ({ call, pending: resultOf(chat, tools, call, position) }));
+    for (const { call, pending } of running) {
+      const { ok, text, images, detail } = await pending;
+      const result = { ok, text: clipMiddle(text, MAX_RESULT_CHARS), images, detail };
+      chat.log.append({ type: "tool-result", callId: call.id, name: call.name, ...result });
+      finished.push({ call, result });
+    }
+  }
+  return finished;
+}

@@ -1,0 +1,88 @@
+// Joins the side that installs plugins to the side that runs them.
+
+import type { Core, Part } from "../app/core.ts";
+import type { Event } from "../base/emitter.ts";
+import type { Models } from "../models/models.ts";
+import type { Check } from "../protocol/doctor.ts";
+import type { Hooks } from "../protocol/hooks.ts";
+import { accessSetting } from "../protocol/settings.ts";
+import type { Terminals } from "../terminals/terminals.ts";
+import type { PluginSupervisor } from "./contract.ts";
+import { createSupervisor } from "./host/create-supervisor.ts";
+import { createInstallPort } from "./install/install-port.ts";
+import { InstalledPlugins, type PluginInfo } from "./install/installed-plugins.ts";
+import { registryFile } from "./install/layout.ts";
+import { PluginOperations } from "./install/operations.ts";
+import { RegistryFile } from "./install/registry-file.ts";
+import { type TitledCommand, titledCommands } from "./install/startup-index.ts";
+
+export type { CommandResult, LogLine } from "./contract.ts";
+export { type Consent, consentText, refuseToAsk } from "./install/consent.ts";
+export type { InstallOptions } from "./install/installer.ts";
+export { checkNewName, scaffoldPlugin } from "./install/scaffold.ts";
+export type { PluginInfo };
+
+export interface Plugins extends Part {
+  hooks: Hooks;
+  operations: PluginOperations;
+  supervisor: PluginSupervisor;
+  /** Reads what is installed, once, and starts the plugins that have work of their own. Never rejects. */
+  ready(): Promise<void>;
+  /** After the workspace's folders, trust or own plugins have changed. Never rejects. */
+  catchUp(): Promise<void>;
+  /** As last seen. `operations.list` looks at the disk first. */
+  known(): PluginInfo[];
+  /** Of all installed plugins, also those that are disabled or belong to another workspace. */
+  allCommands(): TitledCommand[];
+  onDidChange: Event<void>;
+}
+
+export function createPlugins(core: Core, parts: { terminals: Terminals; models: Models }): Plugins {
+  const { ports } = core;
+  const registry = new RegistryFile(registryFile(ports.storageDir));
+  const installPort = createInstallPort({
+    storageDir: ports.storageDir,
+    installedPlugins: () => installedPlugins,
+    operations: () => operations,
+    ask: (asker, title, [subject = "", ...reasons]) =>
+      ports.confirm(asker, { title, subject, reasons, need: { kind: "none" }, access: accessSetting(ports.settings) }),
+  });
+  const supervisor = createSupervisor(core, parts, installPort);
+  const installedPlugins: InstalledPlugins = new InstalledPlugins(ports, registry, supervisor);
+  const operations: PluginOperations = new PluginOperations({ ports, registry, installedPlugins, supervisor });
+  return {
+    operations,
+    supervisor,
+    hooks: supervisor.hooks,
+    tools: () => supervisor.tools(),
+    ready: installedPlugins.ready,
+    catchUp: () => installedPlugins.ready().then(() => installedPlugins.catchUp()),
+    known: () => installedPlugins.list(),
+    allCommands: () => titledCommands(registry.records),
+    onDidChange: installedPlugins.onDidChange,
+    doctor: async () => [await examine(await operations.list(), core)],
+    async dispose() {
+      await Promise.all([installedPlugins.dispose(), supervisor.dispose()]);
+    },
+  };
+}
+
+async function examine(plugins: PluginInfo[], core: Core): Promise<Check> {
+  const enabled = plugins.filter(({ status }) => status !== "disabled" && status !== "offered");
+  const unconfined = enabled.length > 0 && (await core.sandbox()).kind === "none";
+  const problems = enabled.flatMap(({ id, error, trustedUnconfined }) => {
+    if (error) return `${id}: ${error}`;
+    if (!unconfined) return [];
+    return trustedUnconfined
+      ? `${id} runs without a sandbox, as you allowed. Disabling it takes that back.`
+      : `${id} cannot start without a sandbox. Repair the sandbox, or trust the plugin in the Plugins view.`;
+  });
+  const installed = plugins.filter(({ status }) => status !== "offered");
+  const summary = installed.map(({ id, status }) => `${id} (${status})`).join(", ") || "None is installed.";
+  const fix = "The Plugins view has each one's log, and can restart, disable or remove it.";
+  return {
+    check: "plugins",
+    ok: problems.length === 0,
+    detail: problems.length > 0 ? [...problems, fix].join("\n") : summary,
+  };
+}

@@ -1,0 +1,154 @@
+// What the user's tabs can start: their shell, a CLI of the table, or npm to install one.
+import { access, constants } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import * as z from "zod";
+import type { Core, Part } from "../app/core.ts";
+import { lazy } from "../base/async.ts";
+import { codeOf, OutriggerError } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import { readJson, writeAtomic } from "../disk/files.ts";
+import { isInside, resolveLinks } from "../disk/paths.ts";
+import { CLIS, type Cli, type LaunchMode, TARGETS } from "../protocol/clis.ts";
+import type { Check } from "../protocol/doctor.ts";
+import {
+  findCli,
+  findNpm,
+  homeOf,
+  loginShell,
+  packageVersion,
+  pathWith,
+  reportedVersion,
+} from "../shell/cli-discovery.ts";
+import { commandLineFor, describeCommandLine } from "../shell/cli-launch.ts";
+import type { Processes } from "../shell/processes.ts";
+import type { UserLaunch } from "./api.ts";
+
+const consentSchema = z.object({ version: z.literal(1), programs: z.array(z.string()) });
+const MAX_CONSENTS = 100;
+
+export interface CliStatus {
+  cli: Cli;
+  /** Absent when it is not installed. */
+  file?: string;
+  version?: string;
+}
+
+export interface LaunchPlan extends UserLaunch {
+  /** The program on disk, which consent is given for. */
+  file: string;
+  /** The exact command, for the user to read. */
+  shown: string;
+}
+
+export interface Clis extends Part {
+  /** One promise for each CLI, in the table's order, so that a slow one holds no other up. */
+  survey(): Promise<CliStatus>[];
+  /** Rejects with code `not-installed`, and names the command that installs it. */
+  plan(target: string, mode: LaunchMode, cwd: string): Promise<LaunchPlan>;
+  planInstall(target: string): Promise<LaunchPlan>;
+  /** Whether the user has agreed to run this program. One in another place is a new question. */
+  hasConsent(plan: LaunchPlan): Promise<boolean>;
+  recordConsent(plan: LaunchPlan): Promise<void>;
+}
+
+function cliNamed(target: string): Cli {
+  const cli = CLIS.find(({ id }) => id === target);
+  if (cli) return cli;
+  throw new OutriggerError(
+    "bad-request",
+    `"${oneLine(target, 60)}" is not a target. Use one of ${TARGETS.join(", ")}.`,
+  );
+}
+
+const canWrite = (folder: string): Promise<boolean> =>
+  access(folder, constants.W_OK).then(
+    () => true,
+    (error) => codeOf(error) === "ENOENT" && dirname(folder) !== folder && canWrite(dirname(folder)),
+  );
+
+export function createClis({ ports, boundary }: Core, processes: Processes): Clis {
+  const { env } = ports;
+  const consentFile = join(ports.storageDir, "terminals", "consent.json");
+  /** Anything unreadable only means that the user is asked again. */
+  const consents = async (): Promise<string[]> =>
+    consentSchema.safeParse(await readJson(consentFile).catch(() => undefined)).data?.programs ?? [];
+
+  function planFor(
+    launch: Pick<UserLaunch, "target" | "title" | "cwd">,
+    file: string,
+    args: readonly string[],
+  ): LaunchPlan {
+    const line = commandLineFor(file, args, env);
+    return { ...launch, ...line, env: pathWith(file, env), file, shown: describeCommandLine(line) };
+  }
+
+  async function versionOf(cli: Cli, file: string): Promise<string | undefined> {
+    const known = await packageVersion(cli, file);
+    if (known) return known;
+    // A confined command could have written a program in the workspace, so that one is not run unasked.
+    const real = await resolveLinks(file);
+    return (await boundary()).roots.some((root) => isInside(root, real)) ? undefined : reportedVersion(file, env);
+  }
+
+  function survey(): Promise<CliStatus>[] {
+    const npm = lazy(() => findNpm(env));
+    return CLIS.map(async (cli) => {
+      const file = await findCli(cli, env, npm);
+      return { cli, file, version: file && (await versionOf(cli, file)) };
+    });
+  }
+
+  return {
+    survey,
+    async plan(target, mode, cwd) {
+      if (target === "shell") {
+        const { program, args } = await loginShell(env, !(await processes.ptyProblem()));
+        return planFor({ target, title: basename(program, ".exe"), cwd }, program, [...args]);
+      }
+      const cli = cliNamed(target);
+      const file = await findCli(cli, env, () => findNpm(env));
+      if (!file) {
+        const fix = `Install it with \`npm install --global ${cli.npmPackage}\`.`;
+        throw new OutriggerError(
+          "not-installed",
+          `${cli.name} is not installed: ${cli.executable} was not found. ${fix}`,
+        );
+      }
+      const args = mode === "login" ? cli.login : [];
+      return planFor({ target, title: args.length > 0 ? `${cli.name} login` : cli.name, cwd }, file, args);
+    },
+    async planInstall(target) {
+      const { name, npmPackage } = cliNamed(target);
+      const npm = await findNpm(env);
+      if (!npm)
+        throw new OutriggerError(
+          "no-npm",
+          `Installing ${name} needs npm, which is not on PATH. Install Node.js first.`,
+        );
+      const home = homeOf(env);
+      // A system-wide Node would need root. Programs in ~/.local/bin are found as well.
+      const place = npm.bin && !(await canWrite(npm.bin)) ? ["--prefix", join(home, ".local")] : [];
+      return planFor({ target, title: `Install ${name}`, cwd: home }, npm.file, [
+        "install",
+        "--global",
+        ...place,
+        npmPackage,
+      ]);
+    },
+    hasConsent: async ({ file }) => (await consents()).includes(file),
+    async recordConsent({ file }) {
+      const programs = [...new Set([...(await consents()), file])].slice(-MAX_CONSENTS);
+      await writeAtomic(consentFile, JSON.stringify({ version: 1, programs }));
+    },
+    async doctor(): Promise<Check[]> {
+      const all = await Promise.all(survey());
+      const found = all
+        .filter(({ file }) => file)
+        .map(({ cli, version }) => `${cli.name} ${version ?? "(version unknown)"}`);
+      const missing = all.filter(({ file }) => !file).map(({ cli }) => cli.name);
+      const offer = `Not installed: ${missing.join(", ")}. They are optional, and "Outrigger: New Terminal" offers to install each.`;
+      const detail = [found.length > 0 && `Installed: ${found.join(", ")}.`, missing.length > 0 && offer];
+      return [{ check: "CLIs", ok: true, detail: detail.filter(Boolean).join(" ") }];
+    },
+  };
+}

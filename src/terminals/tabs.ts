@@ -1,0 +1,87 @@
+import { readLaunches } from "../disk/launch-history.ts";
+import { AGENT_PTY, type ProcessInfo } from "../protocol/terminal-host.ts";
+import type { ChatShell } from "../shell/chat-shell.ts";
+import { unlessGone } from "../shell/handles.ts";
+import { noSuchProcess } from "../shell/host-client.ts";
+import type { TabLink, TerminalApi } from "./api.ts";
+
+const ENDED: TabLink = { type() {}, resize() {}, acknowledge() {}, detach() {} };
+
+/** The user's side of the terminal host. `store` holds the launch history. */
+export function createTerminalApi(shell: ChatShell, store: string): TerminalApi {
+  const { client, launcher } = shell;
+
+  async function list(): Promise<ProcessInfo[]> {
+    await client.existing();
+    return client.processes;
+  }
+
+  async function get(id: string): Promise<ProcessInfo> {
+    await client.existing();
+    const known = client.find(id);
+    if (known) return known;
+    const past = await shell.recall(id);
+    if (!past) throw noSuchProcess(id);
+    client.keepGone(past);
+    return past;
+  }
+
+  async function stop(id: string, { spareDaemons }: { spareDaemons?: boolean } = {}): Promise<void> {
+    await get(id);
+    await unlessGone(client.request("stop", { id, reason: "stopped", spareDaemons }));
+  }
+
+  return {
+    list,
+    get,
+    stop,
+    find: (id) => client.find(id),
+    onDidChange: client.onDidChange,
+    history: () => readLaunches(store),
+    setScrollback: (lines) => launcher.setScrollback(lines),
+    remove: (id) => unlessGone(client.remove(id)),
+    open: ({ target, size = AGENT_PTY, ...launch }) =>
+      launcher.startTerminal({ ...launch, owner: { kind: "user", id: target }, pty: size }),
+
+    async stopAll() {
+      await Promise.all((await list()).filter(({ end }) => !end).map(({ id }) => stop(id)));
+    },
+
+    async attach(id, size, events) {
+      const info = await get(id);
+      if (!client.holds(id)) {
+        events.draw((await shell.log(info)).replaceAll("\n", "\r\n"), false);
+        events.changed(info);
+        return ENDED;
+      }
+      // Changes wait until the screen has been drawn: an end that came first would close the tab empty.
+      let drawn = false;
+      const tell = (latest: ProcessInfo): void => {
+        if (latest.end) watching.dispose();
+        events.changed(latest);
+      };
+      const watching = client.watch(id, (event) => {
+        if (event.event === "draw") events.draw(event.text, event.confirm);
+        else if (event.event === "title") events.title(event.title);
+        else if (event.event === "bell") events.bell();
+        else if (event.event === "removed") watching.dispose();
+        else if (event.event === "changed" && drawn) tell(event.info);
+      });
+      await client.request("attach", { id, ...size }).catch((error) => {
+        watching.dispose();
+        throw error;
+      });
+      drawn = true;
+      tell(client.find(id) ?? info);
+      return {
+        type: (data) => client.notify("type", { id, data }),
+        resize: ({ cols, rows }) => client.notify("resize", { id, cols, rows }),
+        acknowledge: () => client.notify("acknowledge", { id }),
+        detach() {
+          watching.dispose();
+          client.notify("detach", { id });
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,121 @@
+import { join } from "node:path";
+import type { Core, Part } from "../app/core.ts";
+import { DisposableStore } from "../base/disposable.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Conversations } from "../chat/conversation.ts";
+import { allKeyVariables } from "../models/providers.ts";
+import type { Check } from "../protocol/doctor.ts";
+import type { ProcessInfo } from "../protocol/terminal-host.ts";
+import { sandboxCheck } from "../sandbox/probe.ts";
+import { ChatShell } from "../shell/chat-shell.ts";
+import { CommandHistories } from "../shell/command-history.ts";
+import { launchWithHandle, unlessGone } from "../shell/handles.ts";
+import { HostClient } from "../shell/host-client.ts";
+import { Launcher } from "../shell/launcher.ts";
+import type { Processes } from "../shell/processes.ts";
+import { orphanSecondsSetting, requireLocal } from "../shell/settings.ts";
+import { describeRunning } from "../tools/shell/listing.ts";
+import { processTool } from "../tools/shell/process.ts";
+import { commandOf, exitNotice, statusOf } from "../tools/shell/results.ts";
+import { shellTool } from "../tools/shell/shell.ts";
+import type { TerminalApi } from "./api.ts";
+import { createTerminalApi } from "./tabs.ts";
+
+export interface Terminals extends Part, TerminalApi {
+  processes: Processes;
+  /** For the model: what this chat still has running, or "" when nothing. Starts no process. */
+  describeRunning(chatId: string): Promise<string>;
+  /** A terminal's screen and recent output as plain text. Rejects with code `not-found`. */
+  capture(id: string): Promise<{ title: string; text: string }>;
+  /** Lets the tool call that waits for this command return, while the command goes on. */
+  sendToBackground(id: string): void;
+  /** Called before the window's turns are stopped, so that their commands outlive a reload. */
+  windowCloses(): void;
+}
+
+/** Records how a chat's command ended, and tells the chat if it is waiting to hear. */
+async function reportEnd(shell: ChatShell, chats: Conversations, info: ProcessInfo): Promise<void> {
+  const { id, owner, end } = info;
+  if (!end || owner.kind !== "agent") return;
+  (await shell.histories.of(owner.id)).end(id, end);
+  if (!info.notify || shell.windowClosing) return;
+  const chat = chats.find(owner.id) ?? (await chats.open(owner.id).catch(() => undefined));
+  const unread = await shell.claimEnd(id);
+  if (unread === undefined) return;
+  const note = {
+    kind: "process",
+    text: exitNotice(info, unread),
+    label: `Ended (${statusOf(info)}): ${commandOf(info)}`,
+  } as const;
+  // A user who stops a command does not want the agent to start on something.
+  chat?.tell(note, { wake: end.reason !== "stopped" });
+}
+
+export function createTerminals({ ports, chats, sandbox }: Core): Terminals {
+  const { distDir, env, settings, windowId } = ports;
+  const store = join(ports.storageDir, "terminals");
+  const client = new HostClient({ distDir, store, windowId, env }, () => orphanSecondsSetting(settings) * 1_000);
+  const keyVariables = (): string[] => allKeyVariables(settings);
+  const launcher = new Launcher(client, { distDir, env, settings, sandbox, keyVariables });
+  const shell = new ChatShell(client, launcher, new CommandHistories(join(store, "chats")), settings);
+  const api = createTerminalApi(shell, store);
+  const tools = [shellTool(shell), processTool(shell)];
+
+  const listeners = new DisposableStore();
+  const warn = (what: string) => (error: unknown) => ports.notify("warning", `${what}: ${messageOf(error)}`);
+  listeners.add(
+    client.onDidChange((info) => reportEnd(shell, chats, info).catch(warn("A chat missed the end of a command"))),
+  );
+  listeners.add(
+    chats.onDidEnd((id) => unlessGone(shell.dismiss(id)).catch(warn("A chat's commands were not cleaned up"))),
+  );
+
+  async function ptyProblem(): Promise<string | undefined> {
+    await client.started();
+    return client.ptyProblem;
+  }
+
+  async function ptyCheck(): Promise<Check> {
+    const problem = await ptyProblem().then(
+      (cause) => cause && `${cause} Until then, terminals run on pipes.`,
+      messageOf,
+    );
+    return { check: "PTY", ok: !problem, detail: problem ?? "The terminal host runs and has loaded its PTY binary." };
+  }
+
+  return {
+    ...api,
+    tools: () => tools,
+    doctor: () => Promise.all([ptyCheck(), sandbox().then(sandboxCheck)]),
+    processes: {
+      ptyProblem,
+      onDidChange: (listener) => client.onDidChange(() => listener()),
+      async launch(launch) {
+        requireLocal(settings, "processes of plugins");
+        return launchWithHandle(client, launcher, launch);
+      },
+    },
+    describeRunning: async (chatId) =>
+      describeRunning(
+        (await api.list()).filter(({ owner, end }) => !end && owner.kind === "agent" && owner.id === chatId),
+      ),
+    async capture(id) {
+      const info = await api.get(id);
+      return {
+        title: info.title,
+        text: (await unlessGone(client.request("capture", { id }))) ?? (await shell.log(info)),
+      };
+    },
+    sendToBackground(id) {
+      const info = client.find(id);
+      if (info) client.notify("release", { id, reader: info.owner.id });
+    },
+    windowCloses() {
+      shell.windowClosing = true;
+    },
+    async dispose() {
+      listeners.dispose();
+      await Promise.all([client.dispose(), shell.histories.flush()]);
+    },
+  };
+}

@@ -1,0 +1,89 @@
+import { once } from "node:events";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { deferred } from "../../src/base/async.ts";
+import { planRewind, rewind } from "../../src/chat/rewind.ts";
+import { eventsOf, testApp } from "../support/fixture.ts";
+import { call } from "../support/scripted-model.ts";
+
+const lines = (...words) => `${words.join("\n\n\n\n\n")}\n`;
+
+async function editedTwice() {
+  const world = await testApp({ files: { "a.txt": lines("one", "two", "three") } });
+  const edit = (oldText, newText) => call("edit", { path: "a.txt", oldText, newText });
+  world.model.script(edit("one", "ONE"), "First done.");
+  await world.chat.send({ text: "First" });
+  world.model.script(edit("two", "TWO"), call("write", { path: "new.txt", content: "new" }), "Second done.");
+  await world.chat.send({ text: "Second" });
+  return { world, second: eventsOf(world.chat, "user")[1].seq };
+}
+
+test("a rewind restores chat and files, keeps the user's later edit, and survives a reload", async () => {
+  const { world, second } = await editedTwice();
+  writeFileSync(join(world.workspace, "a.txt"), lines("ONE", "TWO", "mine"));
+  expect(await rewind(world.app.files, world.chat, second)).toMatchObject({ prompt: "Second", conflicts: [] });
+  expect(world.read("a.txt")).toBe(lines("ONE", "two", "mine"));
+  expect(existsSync(join(world.workspace, "new.txt"))).toBe(false);
+  await world.reload();
+  await world.chat.send({ text: "Third" });
+  expect(JSON.stringify(world.model.requests.at(-1))).toMatch(/First done/);
+  expect(JSON.stringify(world.model.requests.at(-1))).not.toMatch(/Second/);
+});
+
+test("a file that the user changed in the same place is left and named", async () => {
+  const { world, second } = await editedTwice();
+  writeFileSync(join(world.workspace, "a.txt"), lines("ONE", "mine", "three"));
+  await rewind(world.app.files, world.chat, second);
+  expect(world.read("a.txt")).toBe(lines("ONE", "mine", "three"));
+  expect(eventsOf(world.chat, "notice").at(-1).text).toMatch(/left as they are: a\.txt/);
+});
+
+test("the plan names what cannot be undone, and only a prompt can be rewound to", async () => {
+  const world = await testApp();
+  await world.callTool("shell", { command: "true" });
+  const [{ seq }] = eventsOf(world.chat, "user");
+  expect(planRewind(world.chat, seq).lasting).toMatch(/cannot be undone: shell \(1\)/);
+  expect(() => planRewind(world.chat, seq + 1)).toThrow(/only to one of its own prompts/);
+});
+
+test("a finding that arrived in a rewound turn waits for the next prompt again", async () => {
+  const { app, chat, model } = await testApp({ files: { "a.txt": "a" } });
+  model.script(() => {
+    app.sideChats.fork(chat).sendBack("The cause is the cache");
+    return call("read", { path: "a.txt" });
+  });
+  await chat.send({ text: "First" });
+  await rewind(app.files, chat, eventsOf(chat, "user")[0].seq);
+  await chat.send({ text: "Again" });
+  expect(JSON.stringify(model.requests.at(-1)).match(/The cause is the cache/g)).toHaveLength(1);
+});
+
+test("a rewind waits for a background task to stop, and takes back what it wrote last", async () => {
+  const { app, chat, model, workspace } = await testApp();
+  await chat.send({ text: "First" });
+  const path = join(workspace, "late.txt");
+  const { writeTool, arrived } = slowToStop(chat.lastTools.find(({ name }) => name === "write"));
+  chat.lastTools = [writeTool];
+  model.script(call("write", { path, content: "x" }));
+  const task = app.chats.tasks.start(chat, "Write it");
+  await arrived;
+  await rewind(app.files, chat, eventsOf(chat, "user")[0].seq);
+  await task.done;
+  expect(existsSync(path)).toBe(false);
+});
+
+/** A write that is under way when Stop comes. */
+function slowToStop(tool) {
+  const arrival = deferred();
+  const prepare = async (args, context) => {
+    const prepared = await tool.prepare(args, { ...context, signal: new AbortController().signal });
+    const run = async (grant) => {
+      arrival.resolve();
+      await once(context.signal, "abort");
+      return prepared.run(grant);
+    };
+    return { need: prepared.need, run };
+  };
+  return { writeTool: { ...tool, prepare }, arrived: arrival.promise };
+}
