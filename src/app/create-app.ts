@@ -10,6 +10,7 @@ import { SideChats } from "../chat/side/side-chats.ts";
 import { backgroundTaskTools } from "../chat/task-tools.ts";
 import { ChatStore } from "../chat-log/store.ts";
 import { createModels } from "../models/models.ts";
+import { allKeyVariables } from "../models/providers.ts";
 import { createPlugins } from "../plugins/plugins.ts";
 import type { Check } from "../protocol/doctor.ts";
 import { probeSandbox } from "../sandbox/probe.ts";
@@ -59,7 +60,7 @@ export function createApp(ports: Ports): App {
 
   const models = createModels(core);
   const files = createFiles(core);
-  const terminals = createTerminals(core);
+  const terminals = createTerminals({ ...core, keyVariables: () => allKeyVariables(ports.settings) });
   const clis = createClis(core, terminals.processes);
   const plugins = createPlugins(core, { terminals, models });
   const mcp = createMcp(core);

@@ -1,24 +1,6 @@
 import type { ModelPorts } from "../models/models.ts";
-import type { ApprovalRequest } from "../protocol/access.ts";
-import type { Secrets, Settings } from "../protocol/settings.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import type { FilePorts } from "../tools/files/files.ts";
 
 /** All that the product needs from the editor. */
-export interface Ports extends FilePorts, ModelPorts {
-  /** The built bundles and binaries. */
-  distDir: string;
-  /** Shared by all windows of this user. */
-  storageDir: string;
-  /** The same after a reload, and different in each open window. Safe as a file name. */
-  windowId: string;
-  env: NodeJS.ProcessEnv;
-  settings: Settings;
-  secrets: Secrets;
-  workspace: { folders(): readonly string[]; trusted(): boolean };
-  /** The editor's own state and sockets, which confined work must not see. */
-  privatePaths: readonly string[];
-  /** Never waits for the user. */
-  notify(level: "info" | "warning" | "error", message: string): void;
-  /** An approval that belongs to no chat, such as a plugin's command. */
-  confirm(asker: string, request: ApprovalRequest): Promise<boolean>;
-}
+export interface Ports extends WindowPorts, FilePorts, ModelPorts {}

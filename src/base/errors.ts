@@ -1,7 +1,9 @@
+import type { ErrorCode } from "./error-code.ts";
+
 /** A failure with a stable `code` for programs, and a message that names the cause and the fix for people. */
 export class OutriggerError extends Error {
   constructor(
-    readonly code: string,
+    readonly code: ErrorCode,
     message: string,
     options?: ErrorOptions,
   ) {
@@ -13,10 +15,10 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** The code of one of our errors or of a system error, such as `ENOENT`. */
-export function codeOf(error: unknown): string | undefined {
+/** The code of one of our errors or of a system error. One from a plugin or a library passes through as it is. */
+export function codeOf(error: unknown): ErrorCode | undefined {
   const code = (error as { code?: unknown } | null | undefined)?.code;
-  return typeof code === "string" ? code : undefined;
+  return typeof code === "string" ? (code as ErrorCode) : undefined;
 }
 
 /** Turns down a step that the access, a rule, a grant or the user does not allow. */

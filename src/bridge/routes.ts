@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import * as z from "zod";
+import type { ErrorCode } from "../base/error-code.ts";
 import { OutriggerError } from "../base/errors.ts";
 import type { ApprovalAnswer } from "../protocol/access.ts";
 import type { Activity } from "../protocol/feed.ts";
@@ -43,7 +44,7 @@ export interface Route {
   path: string;
   status?: number;
   /** The code of a failure that has none of the public ones. */
-  failure?: string;
+  failure?: ErrorCode;
   /** Resolves with the reply, unless it has written the response itself. */
   handle(call: Call): Promise<object | undefined>;
 }

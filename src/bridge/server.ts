@@ -2,6 +2,7 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { ErrorCode } from "../base/error-code.ts";
 import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
 import { validate } from "../protocol/validate.ts";
 import { type BridgeBackend, ROUTES, type Route } from "./routes.ts";
@@ -10,7 +11,7 @@ export const MAX_BODY_BYTES = 1024 * 1024;
 /** Of a body that is too large, this much is read and dropped, so that its sender gets to see the refusal. */
 const MAX_DISCARDED_BYTES = 64 * MAX_BODY_BYTES;
 export const MAX_CONNECTIONS = 256;
-const STATUS_OF: Record<string, number> = {
+const STATUS_OF: Partial<Record<ErrorCode, number>> = {
   unauthorized: 401,
   "unknown-source": 404,
   "not-found": 404,
@@ -93,7 +94,7 @@ async function serve(
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  let failure = "internal";
+  let failure: ErrorCode = "internal";
   try {
     authorize(request, token);
     const [path = "", query] = (request.url ?? "").split("?", 2);

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { OutriggerError } from "../base/errors.ts";
+import { isObject, parseJson } from "../base/json.ts";
 import { oneLine } from "../base/text.ts";
-import { isObject, parseJson } from "./adapter.ts";
 
 export type FailureCode =
   "auth" | "unreachable" | "rate-limit" | "quota" | "overflow" | "cut-off" | "timeout" | "provider";

@@ -1,7 +1,8 @@
 // Makes a chat's history valid for one model, whichever models wrote it.
 import { createHash } from "node:crypto";
+import { isObject, parseJson } from "../base/json.ts";
 import type { Image, Message, ReplyPart } from "../protocol/messages.ts";
-import { byIdentity, isObject, parseJson } from "./adapter.ts";
+import { byIdentity } from "./adapter.ts";
 import { wireName } from "./tool-specs.ts";
 
 type Assistant = Extract<Message, { role: "assistant" }>;

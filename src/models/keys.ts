@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { OutriggerError } from "../base/errors.ts";
+import { parseJson } from "../base/json.ts";
 import type { Secrets } from "../protocol/settings.ts";
-import { parseJson } from "./adapter.ts";
 import type { Provider } from "./providers.ts";
 
 /** One secret for each provider id. It names the address that it was saved for, and is good for no other. */

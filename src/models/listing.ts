@@ -1,6 +1,7 @@
 // Asks a provider which models it has, and how much context they take.
 import * as z from "zod";
-import { anthropicHeaders, bearer, type Endpoint, parseJson } from "./adapter.ts";
+import { parseJson } from "../base/json.ts";
+import { anthropicHeaders, bearer, type Endpoint } from "./adapter.ts";
 import { ProviderFailure } from "./failure.ts";
 import { textOf } from "./http.ts";
 import { knownContextWindow } from "./known-models.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import type { Core, Part } from "../app/core.ts";
 import { lazy } from "../base/async.ts";
 import type { Event } from "../base/emitter.ts";
 import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
 import type { Check } from "../protocol/doctor.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import { modelSetting, setting } from "../protocol/settings.ts";
 import { validate } from "../protocol/validate.ts";
 import type { Adapter } from "./adapter.ts";
@@ -52,7 +52,7 @@ export interface ProviderStatus extends Provider {
   key?: { source: "stored" | "env"; variable?: string; masked: string };
 }
 
-export interface Models extends Part {
+export interface Models {
   resolve: ResolveModel;
   /** The built-in providers, then the user's. The editor's own models are not among them. */
   providers(): Promise<ProviderStatus[]>;
@@ -72,6 +72,8 @@ export interface Models extends Part {
   clearKey(providerId: string): Promise<void>;
   proxy(): ProxyState | undefined;
   setProxy(proxy: ProxyState | undefined): Promise<void>;
+  doctor(): Promise<Check[]>;
+  dispose(): void;
 }
 
 const timeoutSetting = setting("modelTimeoutSec", z.number().positive().max(86_400).default(600));
@@ -94,7 +96,7 @@ export function splitModelId(id: string): { providerId: string; name: string } {
   return { providerId, name: rest.join("/") };
 }
 
-export function createModels({ ports }: Core): Models {
+export function createModels({ ports }: { ports: WindowPorts & ModelPorts }): Models {
   const { settings } = ports;
   const keys = new Keys(ports.secrets, ports.env);
   const send = createSend(() => timeoutSetting(settings) * 1000);

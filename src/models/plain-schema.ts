@@ -1,7 +1,9 @@
 // Servers that turn a schema into a grammar, such as llama.cpp's, fail the whole request for one keyword that they
 // cannot convert. This is the part of JSON Schema that they all take. The tool still checks its own arguments.
+
+import { isObject } from "../base/json.ts";
 import type { ToolSpec } from "../protocol/messages.ts";
-import { byIdentity, isObject } from "./adapter.ts";
+import { byIdentity } from "./adapter.ts";
 
 type Schema = Record<string, unknown>;
 

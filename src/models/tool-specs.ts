@@ -1,7 +1,8 @@
 // Plugins and MCP servers bring names and schemas of every kind. One that a provider rejects would fail the whole chat.
 import { createHash } from "node:crypto";
+import { isObject } from "../base/json.ts";
 import type { ToolSpec } from "../protocol/messages.ts";
-import { byIdentity, isObject } from "./adapter.ts";
+import { byIdentity } from "./adapter.ts";
 
 type Schema = Record<string, unknown>;
 

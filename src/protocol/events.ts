@@ -1,3 +1,4 @@
+import type { ErrorCode } from "../base/error-code.ts";
 import type { Access, ApprovalAnswer, ApprovalRequest } from "./access.ts";
 import type { Image, Reasoning, ReplyPart, Usage } from "./messages.ts";
 
@@ -42,7 +43,7 @@ export interface ToolResult {
 }
 
 export interface Failure {
-  code: string;
+  code: ErrorCode;
   message: string;
 }
 

@@ -1,3 +1,4 @@
+import type { ErrorCode } from "../base/error-code.ts";
 import { OutriggerError } from "../base/errors.ts";
 import type { Access } from "./access.ts";
 
@@ -194,7 +195,7 @@ export interface HostRequest {
   params: unknown;
 }
 
-export type HostMessage = HostEvent | { seq: number; result?: unknown; error?: { code: string; message: string } };
+export type HostMessage = HostEvent | { seq: number; result?: unknown; error?: { code: ErrorCode; message: string } };
 
 /** What a host is started with. */
 export interface HostOptions {

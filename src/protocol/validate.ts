@@ -1,8 +1,9 @@
 import type * as z from "zod";
+import type { ErrorCode } from "../base/error-code.ts";
 import { OutriggerError } from "../base/errors.ts";
 
 /** Checks data where it enters. The error starts with `what` and names each wrong field. */
-export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string, code = "bad-request"): T {
+export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string, code: ErrorCode = "bad-request"): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const problems = result.error.issues

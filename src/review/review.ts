@@ -1,4 +1,5 @@
 // Keeping, reverting and undoing the agent's changes. It works from snapshots alone, and never runs git.
+import type { ErrorCode } from "../base/error-code.ts";
 import { OutriggerError } from "../base/errors.ts";
 import type { ChatEvent, EventBody } from "../protocol/events.ts";
 import { allSteps, openSteps, type Step } from "./changes.ts";
@@ -37,7 +38,7 @@ interface TakenBack {
   clean: boolean;
 }
 
-const refuse = (code: string, message: string): never => {
+const refuse = (code: ErrorCode, message: string): never => {
   throw new OutriggerError(code, message);
 };
 

@@ -5,6 +5,7 @@ import { createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { lazy } from "../base/async.ts";
+import type { ErrorCode } from "../base/error-code.ts";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { writeAtomic } from "../disk/files.ts";
 import {
@@ -104,7 +105,7 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
   };
 
   const answer = async (peer: Socket, { seq, method, params }: HostRequest): Promise<void> => {
-    let outcome: { result: unknown } | { error: { code: string; message: string } };
+    let outcome: { result: unknown } | { error: { code: ErrorCode; message: string } };
     try {
       if (!Object.hasOwn(handlers, method)) throw new Error(`The terminal host has no method ${method}.`);
       outcome = { result: await handlers[method](params as never) };

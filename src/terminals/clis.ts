@@ -2,14 +2,15 @@
 import { access, constants } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
-import type { Core, Part } from "../app/core.ts";
 import { lazy } from "../base/async.ts";
 import { codeOf, OutriggerError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { readJson, writeAtomic } from "../disk/files.ts";
 import { isInside, resolveLinks } from "../disk/paths.ts";
+import type { Boundary } from "../protocol/access.ts";
 import { CLIS, type Cli, type LaunchMode, TARGETS } from "../protocol/clis.ts";
 import type { Check } from "../protocol/doctor.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import {
   findCli,
   findNpm,
@@ -40,7 +41,7 @@ export interface LaunchPlan extends UserLaunch {
   shown: string;
 }
 
-export interface Clis extends Part {
+export interface Clis {
   /** One promise for each CLI, in the table's order, so that a slow one holds no other up. */
   survey(): Promise<CliStatus>[];
   /** Rejects with code `not-installed`, and names the command that installs it. */
@@ -49,6 +50,7 @@ export interface Clis extends Part {
   /** Whether the user has agreed to run this program. One in another place is a new question. */
   hasConsent(plan: LaunchPlan): Promise<boolean>;
   recordConsent(plan: LaunchPlan): Promise<void>;
+  doctor(): Promise<Check[]>;
 }
 
 function cliNamed(target: string): Cli {
@@ -66,7 +68,10 @@ const canWrite = (folder: string): Promise<boolean> =>
     (error) => codeOf(error) === "ENOENT" && dirname(folder) !== folder && canWrite(dirname(folder)),
   );
 
-export function createClis({ ports, boundary }: Core, processes: Processes): Clis {
+export function createClis(
+  { ports, boundary }: { ports: WindowPorts; boundary(): Promise<Boundary> },
+  processes: Processes,
+): Clis {
   const { env } = ports;
   const consentFile = join(ports.storageDir, "terminals", "consent.json");
   /** Anything unreadable only means that the user is asked again. */

@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import type { Core, Part } from "../app/core.ts";
 import { DisposableStore } from "../base/disposable.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Conversations } from "../chat/conversation.ts";
-import { allKeyVariables } from "../models/providers.ts";
 import type { Check } from "../protocol/doctor.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import type { ProcessInfo } from "../protocol/terminal-host.ts";
 import { sandboxCheck } from "../sandbox/probe.ts";
+import type { SandboxStatus } from "../sandbox/status.ts";
 import { ChatShell } from "../shell/chat-shell.ts";
 import { CommandHistories } from "../shell/command-history.ts";
 import { launchWithHandle, unlessGone } from "../shell/handles.ts";
@@ -18,10 +18,11 @@ import { describeRunning } from "../tools/shell/listing.ts";
 import { processTool } from "../tools/shell/process.ts";
 import { commandOf, exitNotice, statusOf } from "../tools/shell/results.ts";
 import { shellTool } from "../tools/shell/shell.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { TerminalApi } from "./api.ts";
 import { createTerminalApi } from "./tabs.ts";
 
-export interface Terminals extends Part, TerminalApi {
+export interface Terminals extends TerminalApi {
   processes: Processes;
   /** For the model: what this chat still has running, or "" when nothing. Starts no process. */
   describeRunning(chatId: string): Promise<string>;
@@ -31,6 +32,17 @@ export interface Terminals extends Part, TerminalApi {
   sendToBackground(id: string): void;
   /** Called before the window's turns are stopped, so that their commands outlive a reload. */
   windowCloses(): void;
+  tools(): readonly Tool[];
+  doctor(): Promise<Check[]>;
+  dispose(): Promise<void>;
+}
+
+interface TerminalNeeds {
+  ports: WindowPorts;
+  chats: Conversations;
+  sandbox(): Promise<SandboxStatus>;
+  /** The variables that may hold a provider's key, which commands do not inherit. */
+  keyVariables(): string[];
 }
 
 /** Records how a chat's command ended, and tells the chat if it is waiting to hear. */
@@ -51,11 +63,10 @@ async function reportEnd(shell: ChatShell, chats: Conversations, info: ProcessIn
   chat?.tell(note, { wake: end.reason !== "stopped" });
 }
 
-export function createTerminals({ ports, chats, sandbox }: Core): Terminals {
+export function createTerminals({ ports, chats, sandbox, keyVariables }: TerminalNeeds): Terminals {
   const { distDir, env, settings, windowId } = ports;
   const store = join(ports.storageDir, "terminals");
   const client = new HostClient({ distDir, store, windowId, env }, () => orphanSecondsSetting(settings) * 1_000);
-  const keyVariables = (): string[] => allKeyVariables(settings);
   const launcher = new Launcher(client, { distDir, env, settings, sandbox, keyVariables });
   const shell = new ChatShell(client, launcher, new CommandHistories(join(store, "chats")), settings);
   const api = createTerminalApi(shell, store);

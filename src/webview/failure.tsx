@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import type { ErrorCode } from "../base/error-code.ts";
 import type { Failure } from "../protocol/events.ts";
 import { Button, Icon } from "./controls.tsx";
 import { retry } from "./draft.ts";
@@ -16,7 +17,7 @@ const STEPS = {
 type Step = keyof typeof STEPS;
 
 /** The likeliest fix comes first. */
-function stepsFor(code: string): Step[] {
+function stepsFor(code: ErrorCode): Step[] {
   switch (code) {
     case "no-model":
     case "auth":

@@ -1,6 +1,8 @@
 // The request body of Anthropic's Messages API.
+
+import { parseJson } from "../../base/json.ts";
 import type { Image, Message, ReplyPart, ToolSpec } from "../../protocol/messages.ts";
-import { type Attempt, byIdentity, parseJson } from "../adapter.ts";
+import { type Attempt, byIdentity } from "../adapter.ts";
 
 const CACHE_MARK = '"cache_control":{"type":"ephemeral"}';
 /** Room for a large file. Older models count the allowance against the context, so their full one is too dear. */

@@ -1,6 +1,8 @@
 // Builds a reply from Chat Completions chunks. Compatible servers leave out, repeat and retype nearly every field.
+
+import { isObject, parseJson } from "../../base/json.ts";
 import type { Json, ReplyPart, ToolCall, Usage } from "../../protocol/messages.ts";
-import { type Attempt, isObject, parseJson } from "../adapter.ts";
+import type { Attempt } from "../adapter.ts";
 import { cutOff, failureOf, ProviderFailure } from "../failure.ts";
 import type { Reply } from "../model.ts";
 import { count, type Fields, fields, list, string } from "./event-stream.ts";

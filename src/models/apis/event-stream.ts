@@ -1,5 +1,5 @@
 // Reading for servers that follow a format loosely: a field of another type counts as missing.
-import { isObject, parseJson } from "../adapter.ts";
+import { isObject, parseJson } from "../../base/json.ts";
 import { cutOff, failureOf } from "../failure.ts";
 import { forEachLine, type HttpResponse } from "../http.ts";
 

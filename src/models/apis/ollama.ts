@@ -1,7 +1,8 @@
 // Ollama's own API. Its OpenAI-compatible one cannot set the context size, and cuts a longer chat without a word.
 import * as z from "zod";
+import { parseJson } from "../../base/json.ts";
 import type { Message } from "../../protocol/messages.ts";
-import { type Adapter, type Attempt, bearer, byIdentity, type Endpoint, parseJson } from "../adapter.ts";
+import { type Adapter, type Attempt, bearer, byIdentity, type Endpoint } from "../adapter.ts";
 import { cutOff, failureOf, ProviderFailure } from "../failure.ts";
 import { withImagesAfterResults } from "../history.ts";
 import { forEachLine } from "../http.ts";

@@ -10,8 +10,9 @@ import {
   type LanguageModelV3ToolResultOutput,
   type LanguageModelV3Usage,
 } from "@ai-sdk/provider";
+import { parseJson } from "../../base/json.ts";
 import type { Message, ProviderMetadata, ReplyPart, Usage } from "../../protocol/messages.ts";
-import { type Attempt, byIdentity, type Endpoint, parseJson } from "../adapter.ts";
+import { type Attempt, byIdentity, type Endpoint } from "../adapter.ts";
 import { cutOff, failureOf, ProviderFailure } from "../failure.ts";
 import type { Reply } from "../model.ts";
 

@@ -1,9 +1,11 @@
 // A plugin's process and the connection to it.
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { deferred } from "../../base/async.ts";
+import type { ErrorCode } from "../../base/error-code.ts";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
 import { tail } from "../../base/text.ts";
 import type { SandboxStatus } from "../../sandbox/status.ts";
@@ -127,7 +129,7 @@ export class Child {
   }
 
   /** Ends the plugin for a fault. `because` completes "… was ended: ". */
-  fail(code: string, because: string): void {
+  fail(code: ErrorCode, because: string): void {
     this.end(new OutriggerError(code, `The plugin ${this.name} was ended: ${because}`));
   }
 

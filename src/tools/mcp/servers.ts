@@ -1,7 +1,9 @@
-import type { Core, Part } from "../../app/core.ts";
 import { abortable } from "../../base/async.ts";
 import { Emitter, type Event } from "../../base/emitter.ts";
 import { OutriggerError } from "../../base/errors.ts";
+import type { Check } from "../../protocol/doctor.ts";
+import type { WindowPorts } from "../../protocol/ports.ts";
+import type { Tool } from "../tool.ts";
 import { configOf, isDisabled, mcpServersSetting } from "./config.ts";
 import { McpServer, type ServerState } from "./server.ts";
 
@@ -12,7 +14,7 @@ export interface McpStatus {
   tools: { name: string; description: string }[];
 }
 
-export interface Mcp extends Part {
+export interface Mcp {
   /** Starts nothing. */
   list(): McpStatus[];
   /** Resolves once the server runs or has failed. */
@@ -20,6 +22,9 @@ export interface Mcp extends Part {
   /** The end of what the server has written to its standard error. */
   log(name: string): string;
   onDidChange: Event<void>;
+  tools(): Promise<readonly Tool[]>;
+  doctor(): Promise<Check[]>;
+  dispose(): Promise<void>;
 }
 
 /** A turn waits this long for a server that is starting. A slower one joins a later turn. */
@@ -31,7 +36,7 @@ function statusOf({ name, state, error, tools }: McpServer): McpStatus {
   return { name, status: state, error, tools: tools.map(({ name, description }) => ({ name, description })) };
 }
 
-export function createMcp({ ports }: Core): Mcp {
+export function createMcp({ ports }: { ports: WindowPorts }): Mcp {
   const changed = new Emitter();
   const known = new Map<string, { basis: string; server: McpServer }>();
   const stopping = new Set<Promise<void>>();
