@@ -1,5 +1,7 @@
 import { defineConfig } from "vitest/config";
 
+const inEditor = ["test/editor/**/*.test.ts", "test/released/store.test.ts"];
+
 export default defineConfig({
   test: {
     projects: [
@@ -7,7 +9,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/editor/**"],
+          exclude: inEditor,
           testTimeout: 60_000,
           hookTimeout: 60_000,
           expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 20 } },
@@ -16,7 +18,7 @@ export default defineConfig({
       {
         test: {
           name: "editor",
-          include: ["test/editor/**/*.test.ts"],
+          include: inEditor,
           // An editor and its browser fill a small machine.
           fileParallelism: false,
           sequence: { groupOrder: 1 },

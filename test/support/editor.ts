@@ -109,12 +109,14 @@ async function openWindow(page, driver, url: string) {
 
 /**
  * The packaged VSIX in a real VS Code, on a throwaway workspace, with a scripted model. Options: `settings` (without
- * the prefix), `editorSettings` (full names), `files`, `env`, `extensions` (folders), `trust` (turns Workspace Trust on)
- * and `query` (a function of the folders, for what to open). Call `close` at the end.
+ * the prefix), `editorSettings` (full names), `files`, `env`, `extensions` (folders), `trust` (turns Workspace Trust on),
+ * and two functions of the folders: `prepare` runs before the editor starts, and `query` says what to open.
+ * Call `close` at the end.
  */
 export async function startEditor(options: any = {}) {
   const folders = makeFolders();
   writeFiles(folders.workspace, options.files ?? {});
+  options.prepare?.(folders);
   const model = await startScriptedModel();
   const ours = Object.entries({ ...model.settings, ...options.settings }).map(([key, value]) => [
     `outrigger.${key}`,
