@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { messageOf, OutriggerError } from "../base/errors.ts";
-import { isLocked, tryLock } from "../disk/file-lock.ts";
+import { isLocked, type Lock, tryLock } from "../disk/file-lock.ts";
 import { unlessMissing } from "../disk/files.ts";
 import type { ChatEvent } from "../protocol/events.ts";
 import type { LogSink } from "./log.ts";
@@ -18,15 +18,21 @@ function tooLarge(): OutriggerError {
   return new OutriggerError("too-large", `This chat has reached ${MAX_CHAT_BYTES >> 20} MiB. Start a new chat.`);
 }
 
+function cutShort(): OutriggerError {
+  return new OutriggerError("not-found", "This chat was deleted or cut short outside this window. Start a new chat.");
+}
+
 /**
  * One log as JSON lines. Writes are synchronous, so an event is in the file before anything acts on it. The file
  * appears with the first event.
  */
 export class LogFile implements LogSink {
+  /** The bytes of whole lines, and of a torn one after them, as last read or written. */
   private size = 0;
+  private tornSize = 0;
   private nextSeq: number;
   private descriptor: number | undefined;
-  private unlock: (() => void) | undefined;
+  private lock: Lock | undefined;
 
   constructor(
     readonly path: string,
@@ -52,17 +58,14 @@ export class LogFile implements LogSink {
 
   /** Whether another window is writing. */
   get busy(): boolean {
-    return !this.unlock && isLocked(this.lockPath);
+    return !this.lock && isLocked(this.lockPath);
   }
 
   /** The events that other windows have written since the last read or write. */
   readMore(): ChatEvent[] {
     const size = fs.statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
-    if (size < this.size)
-      throw new OutriggerError(
-        "not-found",
-        "This chat was deleted or cut short outside this window. Start a new chat.",
-      );
+    if (size < this.size) throw cutShort();
+    this.tornSize = 0;
     if (size === this.size) return [];
     const bytes = Buffer.allocUnsafe(size - this.size);
     const descriptor = fs.openSync(this.path, "r");
@@ -79,8 +82,8 @@ export class LogFile implements LogSink {
   acquire(): ChatEvent[] {
     return this.storing(() => {
       fs.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-      this.unlock = tryLock(this.lockPath);
-      if (!this.unlock) {
+      this.lock = tryLock(this.lockPath);
+      if (!this.lock) {
         throw new OutriggerError("chat-busy", "This chat is running in another window. Wait for it, or stop it there.");
       }
       try {
@@ -95,11 +98,12 @@ export class LogFile implements LogSink {
   release(): void {
     if (this.descriptor !== undefined) fs.closeSync(this.descriptor);
     this.descriptor = undefined;
-    this.unlock?.();
-    this.unlock = undefined;
+    this.lock?.release();
+    this.lock = undefined;
   }
 
   write(event: ChatEvent): void {
+    this.storing(() => this.checkUnchanged());
     if (this.size === 0) {
       this.create([event]);
       return;
@@ -108,9 +112,6 @@ export class LogFile implements LogSink {
     if (this.size + line.length > MAX_CHAT_BYTES) throw tooLarge();
     this.storing(() => {
       this.descriptor ??= this.openAtEnd();
-      if (fs.fstatSync(this.descriptor).size !== this.size) {
-        throw new OutriggerError("chat-busy", "Another window has written to this chat. Send the message again.");
-      }
       try {
         fs.writeFileSync(this.descriptor, line);
       } catch (error) {
@@ -137,6 +138,7 @@ export class LogFile implements LogSink {
       }
     });
     this.size = bytes.length;
+    this.tornSize = 0;
     this.nextSeq += events.length;
   }
 
@@ -146,14 +148,25 @@ export class LogFile implements LogSink {
 
   private consume(bytes: Buffer): ChatEvent[] {
     const { events, torn } = parseEvents(bytes.toString(), this.nextSeq, this.path);
-    this.size += torn ? bytes.lastIndexOf(NEWLINE) + 1 : bytes.length;
+    this.tornSize = torn ? bytes.length - bytes.lastIndexOf(NEWLINE) - 1 : 0;
+    this.size += bytes.length - this.tornSize;
     this.nextSeq += events.length;
     return events;
   }
 
+  /** A window that stalls loses its lock, and must not cut or overwrite what the next holder wrote. */
+  private checkUnchanged(): void {
+    const size = fs.statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
+    if (size < this.size) throw cutShort();
+    if (size !== this.size + this.tornSize || this.lock?.lost()) {
+      throw new OutriggerError("chat-busy", "Another window has written to this chat. Send the message again.");
+    }
+  }
+
   /** Opens for appending, without a torn last line and with the last whole one ended. */
   private openAtEnd(): number {
-    fs.truncateSync(this.path, this.size);
+    if (this.tornSize > 0) fs.truncateSync(this.path, this.size);
+    this.tornSize = 0;
     const descriptor = fs.openSync(this.path, "a+");
     try {
       const last = Buffer.alloc(1);

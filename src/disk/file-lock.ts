@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import * as fs from "node:fs";
 import { uptime } from "node:os";
 import { attempt, codeOf } from "../base/errors.ts";
 
@@ -34,40 +34,75 @@ function isAbandoned(path: string, touched: number): boolean {
   return false;
 }
 
-export function isLocked(path: string): boolean {
+/** `undefined` when opening fails in the `expected` way. */
+function open(path: string, flags: string, expected: "ENOENT" | "EEXIST"): number | undefined {
   try {
-    const info = statSync(path, { throwIfNoEntry: false });
-    if (!info) return false;
-    const pid = Number(readFileSync(path, "utf8"));
-    return pid > 0 ? isAlive(pid) && !isAbandoned(path, info.mtimeMs) : Date.now() - info.mtimeMs < EMPTY_STALE_MS;
+    return fs.openSync(path, flags, 0o600);
   } catch (error) {
-    if (codeOf(error) === "ENOENT") return false;
+    if (codeOf(error) === expected) return undefined;
     throw error;
   }
 }
 
-function create(path: string): boolean {
+/** While a file is open, no other can get its inode number. */
+function isAt(path: string, descriptor: number): boolean {
+  const there = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
+  return there?.ino === fs.fstatSync(descriptor, { bigint: true }).ino;
+}
+
+function stateOf(path: string): "free" | "held" | "stale" {
+  const descriptor = open(path, "r", "ENOENT");
+  if (descriptor === undefined) return "free";
   try {
-    writeFileSync(path, String(process.pid), { flag: "wx", mode: 0o600 });
-    return true;
-  } catch (error) {
-    if (codeOf(error) === "EEXIST") return false;
-    attempt(() => rmSync(path, { force: true }));
-    throw error;
+    const touched = fs.fstatSync(descriptor).mtimeMs;
+    const pid = Number(fs.readFileSync(descriptor, "utf8"));
+    if (pid > 0 ? isAlive(pid) && !isAbandoned(path, touched) : Date.now() - touched < EMPTY_STALE_MS) return "held";
+    // The holder may have released it and ended since it was opened, and another taken its place.
+    return isAt(path, descriptor) ? "stale" : stateOf(path);
+  } finally {
+    fs.closeSync(descriptor);
   }
 }
 
-/** Takes a lock between processes. Returns its release, or `undefined` when a live process holds it. */
-export function tryLock(path: string): (() => void) | undefined {
-  if (!create(path)) {
-    if (isLocked(path)) return undefined;
-    rmSync(path, { force: true });
-    if (!create(path)) return undefined;
-  }
-  // A failure from here on leaves a lock that goes stale by itself.
-  const heartbeat = setInterval(() => attempt(() => utimesSync(path, new Date(), new Date())), HEARTBEAT_MS).unref();
-  return () => {
+export const isLocked = (path: string): boolean => stateOf(path) === "held";
+
+export interface Lock {
+  /** Whether another process holds it now, having found this one stalled. */
+  lost(): boolean;
+  release(): void;
+}
+
+function create(path: string): Lock | undefined {
+  const descriptor = open(path, "wx", "EEXIST");
+  if (descriptor === undefined) return undefined;
+  // A failure to touch or remove the lock leaves one that goes stale by itself.
+  const touch = (): void => attempt(() => fs.futimesSync(descriptor, new Date(), new Date()));
+  const heartbeat = setInterval(touch, HEARTBEAT_MS).unref();
+  const release = (): void => {
     clearInterval(heartbeat);
-    attempt(() => rmSync(path, { force: true }));
+    attempt(() => isAt(path, descriptor) && fs.rmSync(path));
+    fs.closeSync(descriptor);
   };
+  try {
+    fs.writeSync(descriptor, String(process.pid));
+  } catch (error) {
+    release();
+    throw error;
+  }
+  return { lost: () => !isAt(path, descriptor) && isLocked(path), release };
+}
+
+/** Takes a lock between processes, or returns `undefined` when another holds it or is taking it over. */
+export function tryLock(path: string): Lock | undefined {
+  const lock = create(path);
+  if (lock || isLocked(path)) return lock;
+  // Judging a lock and removing it are two steps, so they take a lock of their own.
+  const takeover = tryLock(`${path}.takeover`);
+  if (!takeover) return undefined;
+  try {
+    if (stateOf(path) === "stale") fs.rmSync(path, { force: true });
+    return create(path);
+  } finally {
+    takeover.release();
+  }
 }

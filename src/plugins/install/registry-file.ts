@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import * as z from "zod";
 import { delay, serial } from "../../base/async.ts";
 import { OutriggerError } from "../../base/errors.ts";
-import { tryLock } from "../../disk/file-lock.ts";
+import { type Lock, tryLock } from "../../disk/file-lock.ts";
 import { readJson, writeAtomic } from "../../disk/files.ts";
 import { validate } from "../../protocol/validate.ts";
 import { descriptionSchema } from "../protocol/description.ts";
@@ -63,7 +63,7 @@ export class RegistryFile {
     next: (current: PluginRecord | undefined) => PluginRecord | undefined,
   ): Promise<PluginRecord | undefined> {
     return this.inTurn(async () => {
-      const release = await this.lock();
+      const lock = await this.lock();
       try {
         const records = await this.read();
         const current = records.find((record) => isSame(record, key));
@@ -75,7 +75,7 @@ export class RegistryFile {
         this.records = plugins;
         return current;
       } finally {
-        release();
+        lock.release();
       }
     });
   }
@@ -89,11 +89,11 @@ export class RegistryFile {
     return this.records;
   }
 
-  private async lock(): Promise<() => void> {
+  private async lock(): Promise<Lock> {
     await mkdir(dirname(this.file), { recursive: true });
     for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; await delay(LOCK_RETRY_MS)) {
-      const release = tryLock(`${this.file}.lock`);
-      if (release) return release;
+      const lock = tryLock(`${this.file}.lock`);
+      if (lock) return lock;
     }
     throw new OutriggerError("busy", "Another window is changing the list of plugins. Try again in a minute.");
   }
