@@ -3,8 +3,9 @@ import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import { messageOf, OutriggerError } from "../base/errors.ts";
 import { isLocked, type Lock, tryLock } from "../disk/file-lock.ts";
-import { unlessMissing } from "../disk/files.ts";
+import { unlessMissing, writeAtomicSync } from "../disk/files.ts";
 import type { ChatEvent } from "../protocol/events.ts";
+import { imageFolder, openImages, saveImages } from "./image-files.ts";
 import type { LogSink } from "./log.ts";
 import { type Header, headerLine, parseEvents, parseHeader } from "./log-lines.ts";
 
@@ -31,6 +32,7 @@ export class LogFile implements LogSink {
   private size = 0;
   private tornSize = 0;
   private nextSeq: number;
+  private readonly images: string;
   private descriptor: number | undefined;
   private lock: Lock | undefined;
 
@@ -39,6 +41,7 @@ export class LogFile implements LogSink {
     readonly header: Header,
   ) {
     this.nextSeq = (header.parent?.length ?? 0) + 1;
+    this.images = imageFolder(path);
   }
 
   static async read(path: string): Promise<{ file: LogFile; events: ChatEvent[] } | undefined> {
@@ -102,44 +105,40 @@ export class LogFile implements LogSink {
     this.lock = undefined;
   }
 
-  write(event: ChatEvent): void {
-    this.storing(() => this.checkUnchanged());
-    if (this.size === 0) {
-      this.create([event]);
-      return;
-    }
-    const line = Buffer.from(lineOf(event));
-    if (this.size + line.length > MAX_CHAT_BYTES) throw tooLarge();
-    this.storing(() => {
-      this.descriptor ??= this.openAtEnd();
-      try {
-        fs.writeFileSync(this.descriptor, line);
-      } catch (error) {
-        fs.ftruncateSync(this.descriptor, this.size);
-        throw error;
-      }
+  write(event: ChatEvent): ChatEvent {
+    return this.storing(() => {
+      this.checkUnchanged();
+      const stored = saveImages(this.images, event);
+      if (this.size === 0) this.create([stored]);
+      else this.append(Buffer.from(lineOf(stored)));
+      return openImages(this.images, stored);
     });
-    this.size += line.length;
-    this.nextSeq++;
   }
 
   /** Starts the file with these events, all or nothing. */
   create(events: readonly ChatEvent[]): void {
-    const bytes = Buffer.from(headerLine(this.header) + events.map(lineOf).join(""));
-    if (bytes.length > MAX_CHAT_BYTES) throw tooLarge();
-    const temporary = `${this.path}.tmp`;
     this.storing(() => {
-      fs.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-      try {
-        fs.writeFileSync(temporary, bytes, { mode: 0o600 });
-        fs.renameSync(temporary, this.path);
-      } finally {
-        fs.rmSync(temporary, { force: true });
-      }
+      const lines = events.map((event) => lineOf(saveImages(this.images, event)));
+      const bytes = Buffer.from(headerLine(this.header) + lines.join(""));
+      if (bytes.length > MAX_CHAT_BYTES) throw tooLarge();
+      writeAtomicSync(this.path, bytes);
+      this.size = bytes.length;
     });
-    this.size = bytes.length;
     this.tornSize = 0;
     this.nextSeq += events.length;
+  }
+
+  private append(line: Buffer): void {
+    if (this.size + line.length > MAX_CHAT_BYTES) throw tooLarge();
+    this.descriptor ??= this.openAtEnd();
+    try {
+      fs.writeFileSync(this.descriptor, line);
+    } catch (error) {
+      fs.ftruncateSync(this.descriptor, this.size);
+      throw error;
+    }
+    this.size += line.length;
+    this.nextSeq++;
   }
 
   private get lockPath(): string {
@@ -151,7 +150,7 @@ export class LogFile implements LogSink {
     this.tornSize = torn ? bytes.length - bytes.lastIndexOf(NEWLINE) - 1 : 0;
     this.size += bytes.length - this.tornSize;
     this.nextSeq += events.length;
-    return events;
+    return events.map((event) => openImages(this.images, event));
   }
 
   /** A window that stalls loses its lock, and must not cut or overwrite what the next holder wrote. */

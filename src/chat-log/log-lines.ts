@@ -1,4 +1,5 @@
 import { OutriggerError } from "../base/errors.ts";
+import { isObject, parseJson } from "../base/json.ts";
 import type { ChatEvent } from "../protocol/events.ts";
 
 export const CHAT_FORMAT = "outrigger-chat";
@@ -22,13 +23,16 @@ export function headerLine(header: Header): string {
 }
 
 type Fields = Record<string, unknown>;
-const isObject = (value: unknown): value is Fields => typeof value === "object" && value !== null;
 const isText = (value: unknown): boolean => typeof value === "string";
 const isPart = (part: unknown): boolean =>
   isObject(part) && (part.type === "tool-call" ? isText(part.id) && isText(part.arguments) : isText(part.text));
+const isImageFile = (file: unknown): boolean =>
+  isObject(file) && isText(file.sha256) && /^[0-9a-f]{64}$/.test(`${file.sha256}`);
 
 /** Checks what the folds rely on. Written by hand because a schema would double the time to open a chat. */
-function isWhole(event: Fields, seq: number): boolean {
+export function isWhole(event: Fields, seq: number): boolean {
+  const { imageFiles } = isObject(event.prompt) ? event.prompt : event;
+  if (imageFiles && !(Array.isArray(imageFiles) && imageFiles.every(isImageFile))) return false;
   switch (event.type) {
     case "user":
     case "note":
@@ -54,13 +58,9 @@ function isWhole(event: Fields, seq: number): boolean {
   }
 }
 
-function parseLine(line: string): Fields | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+export function parseLine(line: string): Fields | undefined {
+  const value = parseJson(line);
+  return isObject(value) ? value : undefined;
 }
 
 function damaged(path: string, problem: string): OutriggerError {

@@ -3,8 +3,8 @@ import type { ChatEvent, EventBody } from "../protocol/events.ts";
 
 /** Where a log's events are kept. */
 export interface LogSink {
-  /** Throws, leaving nothing of the event, when it cannot be kept. */
-  write(event: ChatEvent): void;
+  /** Returns the event as it reads back. Throws, leaving nothing of it in the log, when it cannot be kept. */
+  write(event: ChatEvent): ChatEvent;
   /** Takes the sole right to write, and returns what other windows have written since the last time. */
   acquire(): ChatEvent[];
   release(): void;
@@ -58,8 +58,8 @@ export class ChatLog {
   append(body: EventBody): ChatEvent {
     const release = this.hold();
     try {
-      const event = { seq: this.lastSeq + 1, time: Date.now(), ...body };
-      this.sink?.write(event);
+      const numbered = { seq: this.lastSeq + 1, time: Date.now(), ...body };
+      const event = this.sink?.write(numbered) ?? numbered;
       this.accept([event]);
       return event;
     } finally {

@@ -3,13 +3,13 @@ import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { messageOf, OutriggerError } from "../base/errors.ts";
-import { oneLine } from "../base/text.ts";
 import { unlessMissing, writeAtomic } from "../disk/files.ts";
 import type { ChatEvent } from "../protocol/events.ts";
-import { textOf } from "./context.ts";
+import { imageFolder } from "./image-files.ts";
 import { ChatLog } from "./log.ts";
 import { LogFile } from "./log-file.ts";
 import type { Header } from "./log-lines.ts";
+import { excerptOf, searchLog } from "./search.ts";
 import { trackState } from "./state.ts";
 
 const SUMMARY_VERSION = 1;
@@ -32,11 +32,6 @@ export function isChatId(id: string): boolean {
 
 export function runningElsewhere(): OutriggerError {
   return new OutriggerError("chat-busy", "This chat is running in another window. Stop or answer it there.");
-}
-
-function searchableText(event: ChatEvent): string {
-  if (event.type === "user") return event.text;
-  return event.type === "assistant" ? textOf(event) : "";
 }
 
 /** A folder of logs, `<id>.jsonl`. Beside each, `<id>.json` holds what a list shows; it is rebuilt when missing. */
@@ -76,12 +71,10 @@ export class ChatStore {
     const found: (ChatSummary & { excerpt: string })[] = [];
     for (const summary of await this.list()) {
       if (signal?.aborted || found.length === MAX_SEARCH_RESULTS) break;
-      const stored = await this.read(summary.id).catch(() => undefined);
-      const texts = [...(stored?.events ?? []).map(searchableText), summary.title];
-      const text = texts.find((candidate) => candidate.toLowerCase().includes(wanted));
-      if (text === undefined) continue;
-      const start = Math.max(0, text.toLowerCase().indexOf(wanted) - 30);
-      found.push({ ...summary, excerpt: oneLine(text.slice(start), 120) });
+      // The list says why a chat cannot be read. Its title can still match.
+      const inLog = await searchLog(this.logPath(summary.id), wanted, signal).catch(() => undefined);
+      const excerpt = inLog ?? excerptOf(summary.title, wanted);
+      if (excerpt !== undefined) found.push({ ...summary, excerpt });
     }
     return found;
   }
@@ -94,15 +87,16 @@ export class ChatStore {
   async delete(id: string): Promise<void> {
     if (!isChatId(id)) return;
     if (this.isBusy(id)) throw runningElsewhere();
-    for (const path of [this.logPath(id), this.summaryPath(id)]) await rm(path, { force: true });
+    const log = this.logPath(id);
+    for (const path of [log, this.summaryPath(id), imageFolder(log)]) await rm(path, { force: true, recursive: true });
   }
 
-  /** Deletes the logs that nothing has written to for `ms`. */
+  /** Deletes the logs that nothing has written to for `ms`, with what lies beside them. */
   async deleteOlderThan(ms: number): Promise<void> {
     for (const name of (await unlessMissing(readdir(this.folder))) ?? []) {
       const path = join(this.folder, name);
-      const info = await unlessMissing(stat(path));
-      if (info && Date.now() - info.mtimeMs > ms) await rm(path, { force: true });
+      const info = (await unlessMissing(stat(path.replace(/\.images$/, "")))) ?? (await unlessMissing(stat(path)));
+      if (info && Date.now() - info.mtimeMs > ms) await rm(path, { force: true, recursive: true });
     }
   }
 

@@ -1,23 +1,33 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, open, readFile, rename, rm } from "node:fs/promises";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
+
+const temporaryFor = (path: string): string =>
+  join(dirname(path), `.${basename(path).slice(0, 40)}.${randomBytes(4).toString("hex")}.tmp`);
 
 /** Replaces a file so that a crash or a full disk leaves either the old content or the new. Private unless `mode` says otherwise. */
 export async function writeAtomic(path: string, data: string | Uint8Array, mode = 0o600): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
-  const temporary = join(dirname(path), `.${basename(path).slice(0, 40)}.${randomBytes(4).toString("hex")}.tmp`);
+  const temporary = temporaryFor(path);
   try {
-    const file = await open(temporary, "wx", mode);
-    try {
-      await file.writeFile(data);
-    } finally {
-      await file.close();
-    }
+    await writeFile(temporary, data, { flag: "wx", mode });
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});
     throw error;
+  }
+}
+
+export function writeAtomicSync(path: string, data: Uint8Array): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const temporary = temporaryFor(path);
+  try {
+    writeFileSync(temporary, data, { flag: "wx", mode: 0o600 });
+    renameSync(temporary, path);
+  } finally {
+    rmSync(temporary, { force: true });
   }
 }
 

@@ -53,7 +53,8 @@ export function createModel({ id, adapter, server, contextWindow, price }: Model
           const { refusedFields, refusedLevels } = fallbacks;
           const reasoning = refusedLevels.has(request.reasoning) ? "default" : request.reasoning;
           const tools = fallbacks.tools(request);
-          const history = fallbacks.history(request);
+          const { imagesLeftOut, ...history } = fallbacks.history(request);
+          if (imagesLeftOut > 0) sink.warn("Not all images fit in one request, so the model now sees the newest only.");
           const attempt = {
             system,
             tools,

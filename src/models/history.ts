@@ -3,9 +3,11 @@ import { createHash } from "node:crypto";
 import { isObject, parseJson } from "../base/json.ts";
 import type { Image, Message, ReplyPart } from "../protocol/messages.ts";
 import { byIdentity } from "./adapter.ts";
+import { imagesOf, imagesOverBudget, lengthOf } from "./image-budget.ts";
 import { wireName } from "./tool-specs.ts";
 
 type Assistant = Extract<Message, { role: "assistant" }>;
+type Input = Exclude<Message, Assistant>;
 
 export interface HistoryRules {
   modelId: string;
@@ -19,6 +21,7 @@ export interface HistoryRules {
 export interface History {
   messages: Message[];
   marked: Set<Message>;
+  imagesLeftOut: number;
 }
 
 const IMAGE_TYPES = new Set(["image/png", "image/jpeg", "image/gif", "image/webp"]);
@@ -51,14 +54,19 @@ function portableReply(message: Assistant, { modelId, stale }: HistoryRules): As
   return { ...message, parts };
 }
 
-function portableInput<T extends { text: string; images?: Image[] }>(message: T, rules: HistoryRules): T {
-  const given = message.images ?? [];
-  const images = given.filter(
-    ({ mediaType, data }) => rules.images && IMAGE_TYPES.has(mediaType) && data.length <= MAX_IMAGE_LENGTH,
+/** The first `dropped` of the message's images are over the request's budget. */
+function portableInput(message: Input, dropped: number, rules: HistoryRules): Input {
+  const given = imagesOf(message).slice(dropped);
+  const taken = given.filter(
+    (image) => rules.images && IMAGE_TYPES.has(image.mediaType) && lengthOf(image) <= MAX_IMAGE_LENGTH,
   );
-  const left = given.length - images.length;
+  const images = taken.map(({ mediaType, data }) => ({ mediaType, data })).filter(({ data }) => data);
+  const leftOut = (count: number, why: string): string => (count > 0 ? `\n[${count} image(s) left out: ${why}]` : "");
   const text =
-    wellFormed(message.text) + (left > 0 ? `\n[${left} image(s) left out: this model cannot take them]` : "");
+    wellFormed(message.text) +
+    leftOut(dropped, "a request has room for the newest only. Read or ask for one again if you need it") +
+    leftOut(given.length - taken.length, "this model cannot take them") +
+    leftOut(taken.length - images.length, "their files are gone");
   return { ...message, text: text.trim() ? text : "(empty)", images: images.length > 0 ? images : undefined };
 }
 
@@ -66,14 +74,23 @@ function portableInput<T extends { text: string; images?: Image[] }>(message: T,
 export function createHistory(
   rules: HistoryRules,
 ): (messages: readonly Message[], marks: readonly number[]) => History {
-  const portable = byIdentity((message: Message): Message => {
-    if (message.role === "assistant") return portableReply(message, rules);
-    return portableInput(message.role === "tool" ? { ...message, name: wireName(message.name) } : message, rules);
-  });
-  const foreignResult = byIdentity((message: Extract<Message, { role: "tool" }>) =>
-    portable({ ...message, callId: portableId(message.callId) }),
-  );
+  const reply = byIdentity((message: Assistant) => portableReply(message, rules));
+  // Only the last conversion is kept, so that an image that is left out also leaves memory.
+  const inputs = new WeakMap<Input, { dropped: number; converted: Input }>();
+  function input(message: Input, dropped: number, foreign: boolean): Input {
+    const known = inputs.get(message);
+    if (known?.dropped === dropped) return known.converted;
+    const converted = portableInput(message, dropped, rules);
+    if (converted.role === "tool") {
+      converted.name = wireName(converted.name);
+      if (foreign) converted.callId = portableId(converted.callId);
+    }
+    inputs.set(message, { dropped, converted });
+    return converted;
+  }
   return (given, marks) => {
+    const imagesLeftOut = imagesOverBudget(given);
+    let toDrop = imagesLeftOut;
     const messages: Message[] = [];
     const marked = new Set<Message>();
     const stand = (role: "user" | "assistant"): void => {
@@ -84,7 +101,9 @@ export function createHistory(
     let foreign = false;
     given.forEach((original, index) => {
       if (original.role === "assistant") foreign = original.model !== rules.modelId;
-      const message = original.role === "tool" && foreign ? foreignResult(original) : portable(original);
+      const dropped = Math.min(toDrop, imagesOf(original).length);
+      toDrop -= dropped;
+      const message = original.role === "assistant" ? reply(original) : input(original, dropped, foreign);
       const before = messages.at(-1)?.role;
       if (message.role !== "assistant") {
         if (rules.alternate && message.role === "user" && before && before !== "assistant") stand("assistant");
@@ -98,7 +117,7 @@ export function createHistory(
     });
     // A final assistant message would be taken as the start of the reply, which newer models refuse.
     if (messages.at(-1)?.role === "assistant") stand("user");
-    return { messages, marked };
+    return { messages, marked, imagesLeftOut };
   };
 }
 

@@ -9,8 +9,10 @@ export type ProviderMetadata = Record<string, { [key: string]: Json | undefined 
 
 export interface Image {
   mediaType: string;
-  /** Base64. */
-  data: string;
+  /** Base64. A stored image reads its file each time, and gives "" when that is gone. */
+  readonly data: string;
+  /** A stored image knows the length of `data` without reading it. */
+  readonly base64Length?: number;
 }
 
 export interface ToolCall {

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { ROUTES } from "../../src/bridge/routes.ts";
 import { testApp } from "../support/fixture.ts";
 import { root } from "../support/paths.ts";
-import { settingsPage } from "./settings-page.ts";
+import { limitsPage, settingsPage } from "./settings-page.ts";
 
 const read = (path: string) => readFileSync(join(root, path), "utf8");
 const filesIn = (folder, ending) =>
@@ -17,8 +17,9 @@ const { contributes } = JSON.parse(read("package.json"));
 const source = filesIn("src", ".ts").map(read).join("\n");
 const declared = Object.keys(contributes.configuration.properties).map((key) => key.replace("outrigger.", ""));
 
-test("the settings page is what the manifest and the constants give", async () => {
+test("the pages of settings and limits are what the manifest and the constants give", async () => {
   await expect(settingsPage(contributes)).toMatchFileSnapshot(join(root, "docs/settings.md"));
+  await expect(limitsPage()).toMatchFileSnapshot(join(root, "docs/limits.md"));
 });
 
 test("each setting that the code reads is declared, and each declared one is read", () => {

@@ -1,4 +1,4 @@
-// docs/settings.md, from the manifest and the constants.
+// docs/settings.md and docs/limits.md, from the manifest and the constants.
 
 import { MAX_SNAPSHOT_EVENTS } from "../../src/bridge/feed.ts";
 import { MAX_BODY_BYTES, MAX_CONNECTIONS } from "../../src/bridge/server.ts";
@@ -10,6 +10,7 @@ import { MAX_ATTACHMENTS } from "../../src/chat/typed-text.ts";
 import { MAX_CHAT_BYTES } from "../../src/chat-log/log-file.ts";
 import { MAX_SEARCH_RESULTS } from "../../src/chat-log/store.ts";
 import { MAX_RESULT_CHARS } from "../../src/engines/native/tool-calls.ts";
+import { MAX_REQUEST_IMAGE_BYTES, MAX_REQUEST_IMAGES } from "../../src/models/image-budget.ts";
 import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../src/protocol/view-constants.ts";
 
 const count = (value: number) => value.toLocaleString("en");
@@ -23,10 +24,15 @@ const LIMITS = [
   ["A prompt", `${count(MAX_PROMPT_CHARS)} characters`, "Refused"],
   ["Mentions in a prompt", count(MAX_ATTACHMENTS), "Refused"],
   ["Images in a prompt", `${MAX_IMAGES} of ${MAX_IMAGE_BYTES / 1e6} MB`, "Refused"],
+  [
+    "Images in a request to a model",
+    `${MAX_REQUEST_IMAGES}, and ${MAX_REQUEST_IMAGE_BYTES >> 20} MiB as base64`,
+    "The oldest are left out, down to half the limit if the model has seen them. The model and you are told, and the chat keeps them",
+  ],
   ["Queued prompts and findings", count(MAX_QUEUED), "Refused"],
   ["One tool result", `${count(MAX_RESULT_CHARS)} characters`, "The middle is cut, with a count"],
   ["A chat's running background tasks", count(MAX_RUNNING_TASKS), "Refused"],
-  ["A stored chat", `${MAX_CHAT_BYTES >> 20} MiB`, "It takes no more, and stays readable"],
+  ["A stored chat, without its images", `${MAX_CHAT_BYTES >> 20} MiB`, "It takes no more, and stays readable"],
   ["Results of a history search", count(MAX_SEARCH_RESULTS), "The newest are shown"],
   ["Open side chats in a window", count(MAX_OPEN_SIDE_CHATS), "Refused"],
   ["A finding", `${count(MAX_FINDING_CHARS)} characters`, "Refused"],
@@ -53,7 +59,7 @@ export function settingsPage({ configuration, commands, menus }): string {
     code(command.replace("outrigger.", "")),
     hidden(command) ? "" : title,
   ]);
-  return `# Settings, commands and limits
+  return `# Settings and commands
 
 <!-- Written by test/docs/settings-page.ts. Rewrite it with: npm test -- --project unit docs -u -->
 
@@ -71,8 +77,13 @@ rejects with the cause. Arguments are on the pages for [chats](chat.md#from-a-pr
 [review](edits.md#review), [terminals](terminals.md#tabs), [plugins](plugins.md#use) and [MCP](mcp.md#status-and-failures).
 
 ${table(["`outrigger.…`", "In the palette"], titles)}
+`;
+}
 
-## Limits
+export function limitsPage(): string {
+  return `# Limits
+
+<!-- Written by test/docs/settings-page.ts. Rewrite it with: npm test -- --project unit docs -u -->
 
 ${table(["What", "Limit", "Past it"], LIMITS)}
 
