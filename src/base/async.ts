@@ -56,6 +56,7 @@ export function serial(): <T>(job: () => Promise<T>) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();
   return (job) => {
     const result = last.then(job);
+    // The job's own caller gets its failure.
     last = result.catch(() => {});
     return result;
   };

@@ -26,11 +26,16 @@ export function refuse(reason: string): never {
   throw new OutriggerError("refused", `Refused: ${reason}`);
 }
 
-/** The result of a step whose failure does not matter, or `undefined`. */
+/** A handler for a failure that the user can do nothing about. It goes to the extension host's log. */
+export function logFailure(what: string): (error: unknown) => undefined {
+  return (error) => void console.warn(`Outrigger: ${what}: ${messageOf(error)}`);
+}
+
+/** The result of a step whose failure is an answer in itself, or `undefined`. */
 export function attempt<T>(step: () => T): T | undefined {
   try {
     return step();
   } catch {
-    return undefined;
+    return undefined; // The caller expects this.
   }
 }

@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { messageOf, OutriggerError } from "../base/errors.ts";
+import { attempt, messageOf, OutriggerError } from "../base/errors.ts";
 import { unlessMissing, writeAtomic } from "../disk/files.ts";
 import type { ChatEvent } from "../protocol/events.ts";
 import { imageFolder } from "./image-files.ts";
 import { ChatLog } from "./log.ts";
 import { LogFile } from "./log-file.ts";
-import type { Header } from "./log-lines.ts";
+import { type Header, parseLine } from "./log-lines.ts";
 import { excerptOf, searchLog } from "./search.ts";
 import { trackState } from "./state.ts";
 
@@ -109,13 +109,10 @@ export class ChatStore {
   }
 
   private readSummary(id: string): ChatSummary | undefined {
-    try {
-      const { version, title, cwd, updatedAt } = JSON.parse(readFileSync(this.summaryPath(id), "utf8"));
-      const whole = typeof title === "string" && typeof cwd === "string" && typeof updatedAt === "number";
-      return version === SUMMARY_VERSION && whole ? { id, title, cwd, updatedAt } : undefined;
-    } catch {
-      return undefined;
-    }
+    const text = attempt(() => readFileSync(this.summaryPath(id), "utf8"));
+    const { version, title, cwd, updatedAt } = parseLine(text ?? "") ?? {};
+    const whole = typeof title === "string" && typeof cwd === "string" && typeof updatedAt === "number";
+    return version === SUMMARY_VERSION && whole ? { id, title, cwd, updatedAt } : undefined;
   }
 
   private async rebuildSummary(id: string): Promise<ChatSummary | undefined> {

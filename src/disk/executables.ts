@@ -14,7 +14,7 @@ async function isExecutable(path: string): Promise<boolean> {
     await access(path, constants.X_OK);
     return (await stat(path)).isFile();
   } catch {
-    return false;
+    return false; // Missing, or not ours to run.
   }
 }
 

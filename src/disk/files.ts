@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
+import { codeOf, logFailure, messageOf, OutriggerError } from "../base/errors.ts";
 
 const temporaryFor = (path: string): string =>
   join(dirname(path), `.${basename(path).slice(0, 40)}.${randomBytes(4).toString("hex")}.tmp`);
@@ -15,7 +15,7 @@ export async function writeAtomic(path: string, data: string | Uint8Array, mode 
     await writeFile(temporary, data, { flag: "wx", mode });
     await rename(temporary, path);
   } catch (error) {
-    await rm(temporary, { force: true }).catch(() => {});
+    await rm(temporary, { force: true }).catch(logFailure("A temporary file was left behind"));
     throw error;
   }
 }

@@ -1,5 +1,6 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { logFailure } from "../base/errors.ts";
 import type { End, Owner, ProcessInfo } from "../protocol/terminal-host.ts";
 import { readJson, unlessMissing, writeAtomic } from "./files.ts";
 
@@ -58,6 +59,8 @@ export async function recordLaunch(store: string, info: ProcessInfo): Promise<vo
 export async function readLaunches(store: string): Promise<PastLaunch[]> {
   const folder = folderOf(store);
   const names = (await newestFirst(folder)).slice(0, KEPT_LAUNCHES);
-  const launches = await Promise.all(names.map((name) => readJson(join(folder, name)).catch(() => undefined)));
+  const launches = await Promise.all(
+    names.map((name) => readJson(join(folder, name)).catch(logFailure("A past launch cannot be read"))),
+  );
   return (launches as (PastLaunch | undefined)[]).filter((launch): launch is PastLaunch => launch?.version === VERSION);
 }

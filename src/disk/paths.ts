@@ -15,6 +15,7 @@ export async function resolveLinks(path: string): Promise<string> {
   if (dirname(path) === path) return path;
   const parent = await resolveLinks(dirname(path));
   const entry = join(parent, basename(path));
+  // It fails for all but a link whose target is missing.
   const target = await readlink(entry).catch(() => undefined);
   return target === undefined ? entry : resolveLinks(resolve(parent, target));
 }

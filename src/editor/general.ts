@@ -9,7 +9,9 @@ const WALKTHROUGH_LOAD_MS = 300;
 
 /** The editor starts to read extensions' walkthroughs at its first command about any, and opens its own meanwhile. */
 async function openWalkthrough(id: string): Promise<void> {
-  await vscode.commands.executeCommand("welcome.markStepIncomplete", `${id}#none`).then(undefined, () => {});
+  await vscode.commands.executeCommand("welcome.markStepIncomplete", `${id}#none`).then(undefined, () => {
+    // There is no such step: the command is run only to start the reading.
+  });
   await delay(WALKTHROUGH_LOAD_MS);
   await vscode.commands.executeCommand("workbench.action.openWalkthrough", id, false);
 }

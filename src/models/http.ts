@@ -79,6 +79,7 @@ export function createSend(silenceMs: () => number): Send {
     const body = chunksOf(incoming, () => watchdog.refresh());
     const { statusCode: status = 0, headers } = incoming;
     if (status < 300) return { body, close: () => void (incoming.complete || incoming.destroy()) };
+    // Without its body, the status alone is reported.
     const text = await textOf(body, MAX_ERROR_LENGTH).catch(() => "");
     throw failureOf(status < 400 ? `it redirects to ${headers.location}` : text, status, headers);
   };

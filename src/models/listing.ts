@@ -99,8 +99,8 @@ async function askContextWindow(api: Api, endpoint: Endpoint): Promise<number | 
   return (models.length === 1 ? models[0] : models.find(({ id }) => id === model))?.contextWindow;
 }
 
-/** Never rejects: a server that does not tell is corrected by its first overflow error. */
 export async function findContextWindow(api: Api, endpoint: Endpoint): Promise<number> {
+  // A guess is corrected by the first overflow error.
   const told = await askContextWindow(api, endpoint).catch(() => undefined);
   if (api === "ollama") return Math.min(told ?? OLLAMA_CONTEXT, OLLAMA_CONTEXT);
   return told ?? knownContextWindow(endpoint.model);

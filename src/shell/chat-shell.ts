@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { lazy } from "../base/async.ts";
-import { OutriggerError } from "../base/errors.ts";
+import { logFailure, OutriggerError } from "../base/errors.ts";
 import { isInside } from "../disk/paths.ts";
 import type { Grant } from "../protocol/access.ts";
 import type { Settings } from "../protocol/settings.ts";
@@ -40,7 +40,9 @@ function fromRecord(chatId: string, { id, command, cwd, startedAt, pty, access, 
 export class ChatShell {
   /** Set when turns are stopped only because the window goes, so that their commands live on. */
   windowClosing = false;
-  private readonly pruneOnce = lazy(() => this.histories.prune().catch(() => {}));
+  private readonly pruneOnce = lazy(() =>
+    this.histories.prune().catch(logFailure("Old command logs were not removed")),
+  );
 
   constructor(
     readonly client: HostClient,

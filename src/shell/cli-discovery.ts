@@ -81,6 +81,7 @@ export async function packageVersion({ npmPackage }: Cli, file: string): Promise
   const inPackage = join("node_modules", npmPackage, "/");
   // A link leads into the package. A Windows shim lies beside `node_modules`.
   const parent = real.includes(inPackage) ? real.slice(0, real.indexOf(inPackage)) : dirname(real);
+  // A CLI that npm did not install has none.
   const manifest = await readJson(join(parent, inPackage, "package.json")).catch(() => undefined);
   const version = (manifest as { version?: unknown } | undefined)?.version;
   return typeof version === "string" ? versionIn(version) : undefined;

@@ -2,7 +2,7 @@ import { readdir, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { serial } from "../base/async.ts";
-import { OutriggerError } from "../base/errors.ts";
+import { logFailure, OutriggerError } from "../base/errors.ts";
 import { readJson, unlessMissing, writeAtomic } from "../disk/files.ts";
 import { ACCESS_MODES } from "../protocol/access.ts";
 import { END_REASONS } from "../protocol/terminal-host.ts";
@@ -46,7 +46,9 @@ export class CommandHistory {
 
   /** A file that cannot be read gives an empty history: commands matter more than their record. */
   static async load(folder: string): Promise<CommandHistory> {
-    const found = stored.safeParse(await readJson(join(folder, FILE)).catch(() => undefined)).data;
+    const found = stored.safeParse(
+      await readJson(join(folder, FILE)).catch(logFailure("A chat's list of commands cannot be read")),
+    ).data;
     return new CommandHistory(folder, found?.commands ?? [], found?.cwd);
   }
 
@@ -82,7 +84,7 @@ export class CommandHistory {
 
   remove(id: string): void {
     this.commands = this.commands.filter((command) => command.id !== id);
-    rm(this.logFile(id), { force: true }).catch(() => {});
+    rm(this.logFile(id), { force: true }).catch(logFailure("A command's log was not removed"));
     this.saveSoon();
   }
 
@@ -102,7 +104,7 @@ export class CommandHistory {
     return this.inTurn(async () => {
       if (!due) return;
       const content = JSON.stringify({ version: VERSION, cwd: this.cwd, commands: this.commands });
-      await writeAtomic(join(this.folder, FILE), content).catch(() => {});
+      await writeAtomic(join(this.folder, FILE), content).catch(logFailure("A chat's list of commands was not saved"));
     });
   }
 

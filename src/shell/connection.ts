@@ -69,6 +69,7 @@ export class Connection {
 
   private listen(events: ConnectionEvents): void {
     const frames = new FrameReader(MAX_FRAME);
+    // `close` follows, and is handled.
     this.socket.setEncoding("utf8").on("error", () => {});
     this.socket.on("data", (chunk: string) => {
       try {

@@ -1,7 +1,7 @@
 import { serial } from "../base/async.ts";
 import type { Disposable } from "../base/disposable.ts";
 import { Emitter } from "../base/emitter.ts";
-import { OutriggerError } from "../base/errors.ts";
+import { logFailure, OutriggerError } from "../base/errors.ts";
 import { recordLaunch } from "../disk/launch-history.ts";
 import type { HostAddress, HostEvent, HostMethods, ProcessInfo } from "../protocol/terminal-host.ts";
 import { Connection, type Params, type Result } from "./connection.ts";
@@ -109,7 +109,7 @@ export class HostClient {
   private async search(): Promise<void> {
     if (this.searched || this.disposed) return;
     const address = await lastAddress(this.place);
-    if (address) await this.greet(address).catch(() => {});
+    if (address) await this.greet(address).catch(logFailure("The last terminal host did not answer"));
     this.searched = true;
   }
 
@@ -135,7 +135,7 @@ export class HostClient {
     for (const last of this.processes.filter(({ id }) => this.holds(id))) {
       const info = { ...last, waiting: undefined, end: last.end ?? crash };
       this.keepGone(info);
-      if (!last.end) recordLaunch(this.place.store, info).catch(() => {});
+      if (!last.end) recordLaunch(this.place.store, info).catch(logFailure("A launch was not recorded"));
     }
   }
 

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { lstat, rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join, parse } from "node:path";
-import { messageOf, OutriggerError } from "../base/errors.ts";
+import { logFailure, messageOf, OutriggerError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { readJson } from "../disk/files.ts";
 import { HOST_VERSION, type HostAddress, type HostOptions } from "../protocol/terminal-host.ts";
@@ -22,12 +22,13 @@ const addressFile = ({ store, windowId }: HostPlace): string => join(store, "hos
 
 /** Where this window's host last was. It may be gone. */
 export async function lastAddress(place: HostPlace): Promise<HostAddress | undefined> {
-  const address = (await readJson(addressFile(place)).catch(() => undefined)) as HostAddress | undefined;
+  const stored = await readJson(addressFile(place)).catch(logFailure("The terminal host's address cannot be read"));
+  const address = stored as HostAddress | undefined;
   if (address?.version !== HOST_VERSION || typeof address.socket !== "string") return undefined;
   // Once a host's folder is gone, any user of the machine can make one of that name.
   const folder = await lstat(address.folder).catch(() => undefined);
   if (folder?.isDirectory() && folder.uid === (process.getuid?.() ?? folder.uid)) return address;
-  await rm(addressFile(place), { force: true }).catch(() => {});
+  await rm(addressFile(place), { force: true }).catch(logFailure("A gone terminal host's address was not removed"));
   return undefined;
 }
 

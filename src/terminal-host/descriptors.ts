@@ -1,5 +1,5 @@
 import { closeSync, readdirSync, readFileSync, readSync, writeSync } from "node:fs";
-import { codeOf } from "../base/errors.ts";
+import { attempt, codeOf } from "../base/errors.ts";
 
 const O_CLOEXEC = 0o2000000;
 /** More than a pipe or a PTY holds, so that a writer that never stops cannot keep a drain going. */
@@ -30,13 +30,8 @@ export function closeInherited(): void {
 /** Reads what a non-blocking descriptor holds right now. */
 export function drain(fd: number, take: (length: number) => void): void {
   for (let total = 0; total < MAX_DRAIN; ) {
-    let length: number;
-    try {
-      length = readSync(fd, readBuffer);
-    } catch {
-      return;
-    }
-    if (length === 0) return;
+    const length = attempt(() => readSync(fd, readBuffer));
+    if (!length) return;
     take(length);
     total += length;
   }

@@ -1,5 +1,5 @@
 import { delay, serial } from "../base/async.ts";
-import { OutriggerError } from "../base/errors.ts";
+import { attempt, OutriggerError } from "../base/errors.ts";
 import { ESCAPE_SEQUENCE } from "../base/escapes.ts";
 import type { Input } from "../protocol/terminal-host.ts";
 import type { Child } from "./child.ts";
@@ -55,9 +55,7 @@ export class Keyboard {
 
   /** A terminal's answer to a query. A program that does not read its answers gets no more. */
   reply(text: string): void {
-    try {
-      this.queue.push(Buffer.from(text), false);
-    } catch {}
+    attempt(() => this.queue.push(Buffer.from(text), false));
   }
 
   fromUser(data: string): Promise<void> {

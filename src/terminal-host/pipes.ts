@@ -87,6 +87,7 @@ function startOnUnix(spec: LaunchSpec, fifos: Fifos, events: ChildEvents): Child
       return true;
     };
     const options = { fd: ours, readable: true, writable: false, onread: { buffer: readBuffer, callback: take } };
+    // A failed read ends the output, and the exit is reported by itself.
     const stream = new Socket(options as SocketConstructorOpts).on("error", () => {}).resume();
     const finish = (): void => {
       if (!stream.destroyed) drain(ours, take);
@@ -125,6 +126,7 @@ function startOnWindows(spec: LaunchSpec, events: ChildEvents): Child | Promise<
   const [program, args, options] = optionsFor(spec);
   const child = spawn(program, args, { ...options, stdio: [spec.stdin ? "pipe" : "ignore", "pipe", "pipe"] });
   const { stdin } = child;
+  // A program need not read its input.
   stdin?.on("error", () => {});
   const outputs = STREAMS.map((name): Output => {
     const stream = (child[name] as Readable)

@@ -2,18 +2,11 @@ import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
+import { attempt } from "../base/errors.ts";
 
 const REFRESH_MS = 200;
 const MAX_CONNECTIONS = 256;
 const LISTENING = "0A";
-
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
 
 /** The TCP ports on which these processes listen. They share one network namespace. */
 export async function listeningPorts(pids: readonly number[]): Promise<number[]> {
@@ -73,6 +66,7 @@ export async function servePorts(path: string, allowed: () => Promise<number[]>)
   };
 
   const server = createServer({ allowHalfOpen: true }, (client) => {
+    // A broken connection closes, which the program at its other end sees.
     client.on("error", () => {});
     const greet = async (): Promise<void> => {
       const greeting: Buffer | null = client.read(2);

@@ -94,6 +94,7 @@ function startOnUnix(spec: LaunchSpec, { cols, rows }: Size, events: ChildEvents
     inheritable.delete(fd);
     master.destroy();
   };
+  // Reading gives EIO once the program has closed its terminal.
   master.on("error", () => {});
   master.resume();
 
@@ -118,7 +119,9 @@ async function readLineMode(device: string): Promise<LineMode | undefined> {
   const stty = spawn("stty", [process.platform === "linux" ? "-F" : "-f", device, "-a"], {
     stdio: ["ignore", "pipe", "ignore"],
   });
+  // Without stty the mode is unknown.
   stty.on("error", () => {});
+  // The same when its output breaks off.
   const flags = (await text(stty.stdout).catch(() => "")).split(/\s+/);
   if (!flags.includes("echo") && !flags.includes("-echo")) return undefined;
   return { echo: flags.includes("echo"), canonical: flags.includes("icanon") };

@@ -33,6 +33,7 @@ export function relay(path: string): void {
   });
   const lists = dial(path, 0).on("close", () => process.exit());
   createInterface({ input: lists })
+    // The socket then closes, which ends the relay.
     .on("error", () => {})
     .on("line", (line) => {
       const ports: number[] = JSON.parse(line);

@@ -118,6 +118,7 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
   const server = createServer((peer) => {
     const frames = new FrameReader(MAX_GREETING);
     const impatience = setTimeout(() => peer.destroy(), GREETING_MS);
+    // `close` follows, and is handled.
     peer.setEncoding("utf8").on("error", () => {});
     peer.on("drain", () => paused && setPaused(false));
     peer.on("close", () => {

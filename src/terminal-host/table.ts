@@ -90,8 +90,8 @@ export class ProcessTable {
   private finish(hosted: HostedProcess): void {
     hosted.update({});
     this.changedLive.fire();
-    // The history is a convenience: a full disk must not end the host.
     const recorded = recordLaunch(this.store, hosted.info)
+      // The history is a convenience: a full disk must not end the host.
       .catch(() => {})
       .finally(() => this.recording.delete(recorded));
     this.recording.add(recorded);

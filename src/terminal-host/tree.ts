@@ -2,6 +2,7 @@ import { execFile, execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { delay, lazy } from "../base/async.ts";
+import { attempt } from "../base/errors.ts";
 
 /** Between TERM and KILL. */
 const GRACE_MS = 5_000;
@@ -37,11 +38,7 @@ interface Entry {
 const SHELL = /^(?:ba|da|z|k|c|tc|fi)?sh$/;
 
 function readProc(pid: number, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, "utf8");
-  } catch {
-    return "";
-  }
+  return attempt(() => readFileSync(`/proc/${pid}/${file}`, "utf8")) ?? "";
 }
 
 function linuxEntry(pid: number): Entry[] {
@@ -112,11 +109,7 @@ const withoutSandbox = (tree: Tree, entries: Entry[]): Entry[] =>
     : entries;
 
 export function send(pid: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(pid, signal);
-  } catch {
-    return false;
-  }
+  return attempt(() => process.kill(pid, signal)) ?? false;
 }
 
 export function pidsOf(tree: Tree): number[] {
@@ -129,6 +122,7 @@ export async function endTree(tree: Tree): Promise<NodeJS.Signals> {
   if (process.platform === "win32") {
     const pids = tree.roots.flatMap((pid) => ["/PID", String(pid)]);
     if (pids.length > 0)
+      // It fails when any of them has already ended.
       await promisify(execFile)("taskkill", ["/T", "/F", ...pids], { windowsHide: true }).catch(() => {});
     return "SIGKILL";
   }

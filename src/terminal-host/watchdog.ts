@@ -17,6 +17,7 @@ export interface Remains {
 export async function sweep({ pids, marked, placeholders, folder }: Remains): Promise<void> {
   await endTree({ roots: pids, marked, hangUp: true });
   placeholders.forEach(removeIfEmpty);
+  // What stays is in the system's temporary folder, and no window is left to tell.
   await rm(folder, { recursive: true, force: true, maxRetries: 2 }).catch(() => {});
 }
 
@@ -34,6 +35,7 @@ export function startWatchdog(folder: string): { update(remains: Remains): void;
   const fd = openSync(file, "w");
   const args = ["-c", 'read -r _; exec "$@"', "outrigger-watchdog", process.execPath, __filename, "sweep", file];
   const shell = spawn("/bin/sh", args, { stdio: ["pipe", "ignore", "ignore"], detached: true });
+  // Terminals work without a watchdog, which matters only if the host is killed.
   shell.on("error", () => {});
   return {
     update(remains) {

@@ -3,7 +3,7 @@ import { access, constants } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
 import { lazy } from "../base/async.ts";
-import { codeOf, OutriggerError } from "../base/errors.ts";
+import { codeOf, logFailure, OutriggerError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import { readJson, writeAtomic } from "../disk/files.ts";
 import { isInside, resolveLinks } from "../disk/paths.ts";
@@ -76,7 +76,8 @@ export function createClis(
   const consentFile = join(ports.storageDir, "terminals", "consent.json");
   /** Anything unreadable only means that the user is asked again. */
   const consents = async (): Promise<string[]> =>
-    consentSchema.safeParse(await readJson(consentFile).catch(() => undefined)).data?.programs ?? [];
+    consentSchema.safeParse(await readJson(consentFile).catch(logFailure("The consents to run CLIs cannot be read")))
+      .data?.programs ?? [];
 
   function planFor(
     launch: Pick<UserLaunch, "target" | "title" | "cwd">,

@@ -51,7 +51,7 @@ async function reportEnd(shell: ChatShell, chats: Conversations, info: ProcessIn
   if (!end || owner.kind !== "agent") return;
   (await shell.histories.of(owner.id)).end(id, end);
   if (!info.notify || shell.windowClosing) return;
-  const chat = chats.find(owner.id) ?? (await chats.open(owner.id).catch(() => undefined));
+  const chat = chats.find(owner.id) ?? (await unlessGone(chats.open(owner.id)));
   const unread = await shell.claimEnd(id);
   if (unread === undefined) return;
   const note = {

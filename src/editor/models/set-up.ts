@@ -159,6 +159,7 @@ export async function setUpModel(app: App): Promise<string | undefined> {
   const editor = {
     id: EDITOR_PROVIDER,
     name: "the Editor",
+    // An editor without models of its own offers none.
     models: app.models.fetchModels(EDITOR_PROVIDER).catch(() => []),
   };
   items.push(

@@ -49,6 +49,7 @@ export function pluginFeature(app: App, context: vscode.ExtensionContext): Featu
   const syncCommands = (): Thenable<unknown> => vscode.commands.executeCommand(SYNC_COMMANDS);
   async function publish(): Promise<void> {
     await syncCommands();
+    // Only the wait ends: the palette catches up by itself.
     await abortable(palette.update(), AbortSignal.timeout(PALETTE_WAIT_MS)).catch(() => {});
   }
   const actions = new PluginActions(app, context, output, publish);

@@ -40,6 +40,7 @@ export class Offers {
   /** Activation loads the product for any folder that is not marked, so those that offer nothing are marked too. */
   async markAllSeen(folders: readonly string[]): Promise<void> {
     for (const root of folders.map((folder) => join(folder, WORKSPACE_PLUGINS))) {
+      // The search for offers reports a folder that cannot be read.
       const sources = (await readdir(root).catch(() => [])).map((name) => join(root, name));
       if (sources.some((source) => !this.announced.has(source))) await this.markAnnounced(sources);
     }

@@ -96,6 +96,7 @@ function showProgress(title: string, work: Promise<unknown>, cancel: AbortContro
   };
   void vscode.window.withProgress(options, (_progress, token) => {
     token.onCancellationRequested(() => cancel.abort(new OutriggerError("cancelled", "Cancelled")));
+    // This only ends the notification. The caller reports the failure.
     return work.catch(() => {});
   });
 }

@@ -20,6 +20,7 @@ async function hasNewOffers(context: vscode.ExtensionContext): Promise<boolean> 
   if (!workspace.trusted()) return false;
   const announced = context.workspaceState.get<string[]>(ANNOUNCED, []);
   for (const root of workspace.folders().map((folder) => join(folder, WORKSPACE_PLUGINS))) {
+    // Most workspaces have no such folder.
     const entries = await readdir(root, { withFileTypes: true }).catch(() => []);
     if (entries.some((entry) => entry.isDirectory() && !announced.includes(join(root, entry.name)))) return true;
   }

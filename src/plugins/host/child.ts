@@ -55,9 +55,11 @@ export function spawnConfined({ distDir, env, sandbox, dir, network }: ChildPlac
     windowsHide: true,
   });
   if (!child.stdio) {
+    // The cause is thrown below.
     child.on("error", () => {});
     throw new OutriggerError("crashed", "A plugin cannot start: the editor has run out of file descriptors.");
   }
+  // A sandbox that ends before it reads the filter is reported as a crash.
   if (confined.seccomp) (child.stdio[SECCOMP_FD] as Socket).on("error", () => {}).end(confined.seccomp);
   return child;
 }

@@ -136,6 +136,7 @@ export class Supervised {
       await this.stop(error);
       throw error;
     });
+    // The failure is in the plugin's state, whether or not anyone waits for this start.
     ready.catch(() => {});
     const run = { controller, ready };
     this.run = run;

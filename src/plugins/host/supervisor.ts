@@ -136,6 +136,7 @@ export class Supervisor implements PluginSupervisor {
 
   private introduction(plugin: Supervised): Promise<unknown> {
     const patience = (): Promise<unknown> => abortable(plugin.running(), AbortSignal.timeout(INTRODUCTION_MS));
+    // A slow plugin joins later, and a failed one shows in its state.
     const waited = this.introductions.get(plugin) ?? patience().catch(() => {});
     this.introductions.set(plugin, waited);
     return waited;
@@ -174,6 +175,7 @@ export class Supervisor implements PluginSupervisor {
         plugin.status === "running" &&
         (dependent.status === "running" || dependent.state.code === "dependency")
       ) {
+        // A failure shows in the dependent's state.
         void this.restart(dependent.id).catch(() => {});
       }
     }

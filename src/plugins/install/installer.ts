@@ -1,10 +1,12 @@
 // Puts a plugin in place. Nothing counts until the one write of the registry, so a failure or crash changes nothing.
+
 import { createHash, randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, realpath, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { abortable } from "../../base/async.ts";
-import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors.ts";
+import { unlessMissing } from "../../disk/files.ts";
 import { isInside } from "../../disk/paths.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import type { PluginSupervisor } from "../contract.ts";
@@ -51,7 +53,8 @@ export class NotStartedError extends OutriggerError {
   }
 }
 
-const discard = (path: string): Promise<void> => rm(path, { recursive: true, force: true }).catch(() => {});
+const discard = (path: string): Promise<void> =>
+  rm(path, { recursive: true, force: true }).catch(logFailure("A plugin's old files were not removed"));
 
 export async function discardCode(storageDir: string, record: PluginRecord | undefined): Promise<void> {
   if (record?.code) await discard(join(codeRoot(storageDir), record.code));
@@ -60,7 +63,7 @@ export async function discardCode(storageDir: string, record: PluginRecord | und
 async function sweep(root: string, records: readonly PluginRecord[]): Promise<void> {
   for (const name of await readdir(root)) {
     if (records.some(({ code }) => code === name)) continue;
-    const info = await stat(join(root, name)).catch(() => undefined);
+    const info = await unlessMissing(stat(join(root, name)));
     if (info && Date.now() - info.ctimeMs > LEFTOVER_MS) await discard(join(root, name));
   }
 }
@@ -73,7 +76,7 @@ async function scopeOf(source: Source, workspace: Workspace): Promise<PluginReco
   if (!workspace.trusted()) {
     throw new OutriggerError("untrusted", `Trust this workspace before you install its own plugin ${source.origin}.`);
   }
-  const real = await realpath(source.origin).catch(() => undefined);
+  const real = await unlessMissing(realpath(source.origin));
   if (real && !isInside(await realpath(folder), real)) {
     throw new OutriggerError("bad-source", `${source.origin} is a link that leads outside the repository.`);
   }

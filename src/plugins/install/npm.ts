@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { copyFile, cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve } from "node:path";
-import { codeOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, logFailure, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { readJson, unlessMissing } from "../../disk/files.ts";
 import { checkArchiveSize } from "./budget.ts";
@@ -70,7 +70,9 @@ function localPathOf(dir: string, id: string, name: string, spec: string): strin
 
 /** A lock file names the folders that npm writes to. */
 async function isPlainLock(path: string): Promise<boolean> {
-  const lock = (await readJson(path).catch(() => undefined)) as { packages?: Record<string, { link?: boolean }> };
+  const lock = (await readJson(path).catch(
+    logFailure("A plugin's lock file cannot be read, so it is not followed"),
+  )) as { packages?: Record<string, { link?: boolean }> };
   const staysInside = ([place, entry]: [string, { link?: boolean }]): boolean =>
     place === "" || (place.startsWith("node_modules/") && !place.includes("..") && !entry?.link);
   return Boolean(lock?.packages) && Object.entries(lock.packages ?? {}).every(staysInside);

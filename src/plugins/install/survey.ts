@@ -53,6 +53,7 @@ export async function surveyPlugin(storageDir: string, record: PluginRecord): Pr
     found.dir = dir;
     if (record.code === undefined) await surveyLinked(record, found);
     else if (record.scope) {
+      // The installed copy runs on when its source is gone or broken.
       const current = await surveyFolder(source).catch(() => undefined);
       found.outdated = current !== undefined && current.digest !== record.digest;
     }
@@ -75,7 +76,7 @@ async function offersIn(folder: string, warn: (message: string) => void): Promis
   const root = join(folder, WORKSPACE_PLUGINS);
   const real = await unlessMissing(realpath(root));
   if (!real || !isInside(await realpath(folder), real)) return [];
-  const names = (await readdir(root, { withFileTypes: true }))
+  const names = ((await unlessMissing(readdir(root, { withFileTypes: true }))) ?? [])
     .filter((entry) => entry.isDirectory() && !entry.name.startsWith("."))
     .map(({ name }) => name);
   if (names.length > MAX_OFFERS_PER_FOLDER) {
@@ -96,5 +97,10 @@ async function offersIn(folder: string, warn: (message: string) => void): Promis
 /** Nothing of an untrusted workspace is read. */
 export async function findOffers(workspace: Workspace, warn: (message: string) => void): Promise<Offer[]> {
   if (!workspace.trusted()) return [];
-  return (await Promise.all(workspace.folders().map((folder) => offersIn(folder, warn).catch(() => [])))).flat();
+  const offered = (folder: string): Promise<Offer[]> =>
+    offersIn(folder, warn).catch((error) => {
+      warn(`The plugins of ${folder} cannot be listed: ${messageOf(error)}`);
+      return [];
+    });
+  return (await Promise.all(workspace.folders().map(offered))).flat();
 }

@@ -56,6 +56,7 @@ function replyStream(requestId: number, outlet: Outlet) {
 export const httpCalls = {
   async httpRequest(serverId: number, requestId: number, head: HttpRequestHead, body: Uint8Array): Promise<void> {
     const headSent = deferred();
+    // Ending fails only when the exchange is already over.
     const outlet = new Outlet(headSent.promise, () => void call("http.end", requestId, true).catch(ignore));
     replies.set(requestId, outlet);
     let streaming = false;
@@ -83,6 +84,7 @@ export const httpCalls = {
 
   socketOpen(serverId: number, connectionId: string, head: HttpRequestHead): void {
     const closeNow = (code?: number, reason?: string) => call("http.closeSocket", connectionId, code, reason);
+    // Closing fails only when the socket is already closed.
     const outlet = new Outlet(Promise.resolve(), () => void closeNow(1008, "Too far behind").catch(ignore));
     const transport = {
       send(data: string | Uint8Array): Promise<boolean> {

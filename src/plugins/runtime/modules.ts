@@ -6,7 +6,7 @@ import { dirname, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import vm from "node:vm";
 import { serial } from "../../base/async.ts";
-import { codeOf, messageOf } from "../../base/errors.ts";
+import { attempt, codeOf, messageOf } from "../../base/errors.ts";
 import { isTypeScript, readJavaScript, readText } from "./sources.ts";
 
 /** The sandbox would stop what these are for. Refusing the import gives a clearer error. */
@@ -33,12 +33,7 @@ function findFile(path: string): string | undefined {
 function isCommonJs(file: string, source: string): boolean {
   if (file.endsWith(".cjs")) return true;
   if (isTypeScript(file) || file.endsWith(".mjs") || !/\b(?:exports|require)\b/.test(source)) return false;
-  try {
-    vm.compileFunction(source);
-    return true;
-  } catch {
-    return false;
-  }
+  return attempt(() => vm.compileFunction(source)) !== undefined;
 }
 
 function wrap(exports: object): vm.Module {

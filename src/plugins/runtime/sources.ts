@@ -21,6 +21,7 @@ export function restoreCompiled(saved: Uint8Array): void {
 export function saveCompiled(): void {
   if (!changed) return;
   changed = false;
+  // Without the cache, the next start compiles again.
   call("runtime.keepCompiled", Buffer.from(JSON.stringify(used))).catch(() => {});
 }
 

@@ -12,7 +12,7 @@ import {
   ToolListChangedNotificationSchema,
 } from "@modelcontextprotocol/sdk/types.js";
 import { abortable } from "../../base/async.ts";
-import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ServerConfig } from "./config.ts";
 import { MessageBuffer } from "./message-buffer.ts";
@@ -106,7 +106,9 @@ export class Connection {
 
   async close(): Promise<void> {
     if (this.transport instanceof StreamableHTTPClientTransport) {
-      await abortable(this.transport.terminateSession(), AbortSignal.timeout(1000)).catch(() => {});
+      await abortable(this.transport.terminateSession(), AbortSignal.timeout(1000)).catch(
+        logFailure("An MCP server was not told that its session ended"),
+      );
     }
     await this.client.close();
   }

@@ -1,7 +1,7 @@
 // One configured server: its state, its tools, and a new session when the last one has died.
 
 import { abortable } from "../../base/async.ts";
-import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine, tail } from "../../base/text.ts";
 import type { Tool, ToolContext } from "../tool.ts";
 import type { ServerConfig } from "./config.ts";
@@ -38,18 +38,25 @@ export class McpServer {
     private readonly onChange: () => void,
   ) {}
 
+  /** Resolves once it runs or has failed, or when `patience` ends. */
+  async start(patience?: AbortSignal): Promise<void> {
+    // A failure is in `state` and `error`.
+    await abortable(this.connect(), patience).catch(() => {});
+  }
+
   /** Joins a start that is under way. */
-  start(): Promise<Connection> {
+  private connect(): Promise<Connection> {
     if (this.session) return this.session.ready;
     const session: NonNullable<McpServer["session"]> = {
       ready: import("./connection.ts")
         .then(async ({ Connection }) => {
           if (this.session !== session) throw new OutriggerError("mcp-down", "It was stopped.");
           const connection = new Connection(this.config(), {
-            onToolsChanged: () => void this.listTools(connection).catch(() => {}),
-            onLog: (text) => {
-              this.log = tail(this.log + text, MAX_LOG_CHARS);
-            },
+            onToolsChanged: () =>
+              void this.listTools(connection).catch((error) =>
+                this.addToLog(`Its changed tools could not be listed: ${messageOf(error)}\n`),
+              ),
+            onLog: (text) => this.addToLog(text),
             onClose: () => this.session === session && this.state === "running" && this.fail("It has stopped."),
           });
           session.connection = connection;
@@ -73,7 +80,11 @@ export class McpServer {
   async stop(): Promise<void> {
     const connection = this.session?.connection;
     this.session = undefined;
-    await connection?.close().catch(() => {});
+    await connection?.close().catch(logFailure(`The MCP server ${this.name} did not close`));
+  }
+
+  private addToLog(text: string): void {
+    this.log = tail(this.log + text, MAX_LOG_CHARS);
   }
 
   private set(state: ServerState, error?: string): void {
@@ -106,7 +117,7 @@ export class McpServer {
     if (this.state === "disabled") throw new OutriggerError("mcp-down", `The MCP server ${this.name} was removed.`);
     let connection: Connection | undefined;
     try {
-      connection = await abortable(this.start(), context.signal);
+      connection = await abortable(this.connect(), context.signal);
       return await connection.call(tool, args, context.signal, (output) => context.progress({ output }));
     } catch (error) {
       const code = codeOf(error);

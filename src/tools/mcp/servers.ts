@@ -1,4 +1,3 @@
-import { abortable } from "../../base/async.ts";
 import { Emitter, type Event } from "../../base/emitter.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import type { Check } from "../../protocol/doctor.ts";
@@ -79,10 +78,10 @@ export function createMcp({ ports }: { ports: WindowPorts }): Mcp {
 
   async function prepare(server: McpServer): Promise<void> {
     const age = Date.now() - server.startedAt;
-    if (server.state === "failed" && server.tools.length === 0 && age > RETRY_AFTER_MS) server.start().catch(() => {});
+    if (server.state === "failed" && server.tools.length === 0 && age > RETRY_AFTER_MS) void server.start();
     else if (server.state === "idle" || (server.state === "starting" && age < START_WAIT_MS)) {
       const patience = AbortSignal.timeout(START_WAIT_MS - (server.state === "idle" ? 0 : age));
-      await abortable(server.start(), patience).catch(() => {});
+      await server.start(patience);
     }
   }
 
@@ -108,7 +107,7 @@ export function createMcp({ ports }: { ports: WindowPorts }): Mcp {
       if (server.state === "disabled")
         throw new OutriggerError("disabled", `"${name}" is disabled in outrigger.mcpServers.`);
       await server.stop();
-      await server.start().catch(() => {});
+      await server.start();
       return statusOf(server);
     },
     onDidChange: changed.event,
@@ -117,7 +116,7 @@ export function createMcp({ ports }: { ports: WindowPorts }): Mcp {
         servers()
           .filter(({ state }) => state !== "disabled")
           .map(async (server) => {
-            await server.start().catch(() => {});
+            await server.start();
             const { name, error, tools } = server;
             return { check: `mcp: ${name}`, ok: !error, detail: error ?? `Running, with ${tools.length} tools.` };
           }),

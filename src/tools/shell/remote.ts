@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { resolve } from "node:path";
+import { logFailure } from "../../base/errors.ts";
 import { HeadTail } from "../../base/head-tail.ts";
 import { head } from "../../base/text.ts";
 import { readable } from "../../base/transcript.ts";
@@ -63,7 +64,7 @@ export function prepareRemote(shell: ChatShell, args: ShellArguments, context: T
       files: filesTouched(command),
       end,
     });
-    await history.writeLog(id, output).catch(() => {});
+    await history.writeLog(id, output).catch(logFailure("A command's log was not saved"));
     const text = capped(output, RESULT_SIZE);
     const result = resultOf({ id, end }, text, [
       cutNote(id, text),

@@ -45,6 +45,7 @@ export function useSuggestions(word: string, side: boolean): { suggestions: Sugg
     if (!word.startsWith("@")) return setFound((last) => (last.word ? { word: "", names: [] } : last));
     let wanted = true;
     void request("suggest", { query: word.slice(1) })
+      // An error at each key would be in the way, and a mention can be typed in full.
       .catch(() => [])
       .then((names) => wanted && setFound({ word, names }));
     return () => {

@@ -33,7 +33,7 @@ export function fileAt(href: string): FileReference | undefined {
     const file = split(decodeURIComponent(href.replace(/^file:\/\/(?=\/)/, "")));
     return /^(?:$|#|[\\/]{2}|[^/\\]{2,}:)/.test(file.path) ? undefined : file;
   } catch {
-    return undefined;
+    return undefined; // A broken percent escape names no file.
   }
 }
 

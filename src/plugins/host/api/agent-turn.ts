@@ -1,5 +1,6 @@
 // One turn that a plugin runs: its events in Wellspring's form, and its approvals and questions.
 
+import { logFailure } from "../../../base/errors.ts";
 import { head } from "../../../base/text.ts";
 import type { Conversation, TurnOptions } from "../../../chat/conversation.ts";
 import type { ApprovalRequest } from "../../../protocol/access.ts";
@@ -59,7 +60,9 @@ export class PluginTurn {
 
   interject(text: string): boolean {
     if (!this.chat.running) return false;
-    this.interjections.push(this.chat.send({ text }, this.options).catch(() => {}));
+    this.interjections.push(
+      this.chat.send({ text }, this.options).catch(logFailure("A plugin's interjection was refused")),
+    );
     return true;
   }
 
@@ -140,6 +143,7 @@ export class PluginTurn {
 }
 
 function succeeds(work: Promise<unknown>): Promise<boolean> {
+  // The plugin's API answers with a boolean.
   return work.then(
     () => true,
     () => false,

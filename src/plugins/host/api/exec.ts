@@ -1,3 +1,4 @@
+import { logFailure } from "../../../base/errors.ts";
 import type { ProcessHandle } from "../../../shell/processes.ts";
 import { HOST_CONSTANTS } from "../../protocol/limits.ts";
 import type { Handlers } from "./host.ts";
@@ -24,12 +25,16 @@ export function execApi(programs: Programs): Handlers<"exec"> {
         if (run.truncated) return;
         bytes += Buffer.byteLength(text);
         run.truncated = bytes > MAX_BYTES;
-        if (run.truncated) starting.then(({ handle }) => handle.stop()).catch(() => {});
+        if (run.truncated)
+          starting
+            .then(({ handle }) => handle.stop())
+            .catch(logFailure("A plugin's command was not stopped at its output limit"));
         else run.chunk += text;
       }
       const request = { run: command, cwd, env, timeoutMs: Math.min(timeoutMs, MAX_MS), onOutput };
       const starting = programs.start(request, call);
       const { handle, cwd: folder } = await starting;
+      // The command may have ended already.
       void handle.write("", { eof: true }).catch(() => {});
       void handle.exit.then(({ code, timedOut }) => Object.assign(run, { done: true, exitCode: code, timedOut }));
       sessions.add(handle.id, Object.assign(run, { handle }));
