@@ -1,7 +1,7 @@
 // Opening a long chat and listing many, each at the usual size and at ten times that, and searching a huge one.
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createApp } from "../src/app/create-app.ts";
+import { createApp } from "../src/app/app.ts";
 import { startApp } from "../test/support/app.ts";
 import { storeLongChat } from "./long-chat.ts";
 import { compare, report, timed } from "./support.ts";

@@ -33,7 +33,7 @@ async function useTerminal({ app, workspace, chat }, round: number) {
   const { terminals } = app;
   const size = { cols: 120, rows: 30 };
   const owner = { kind: "agent", id: chat.id };
-  const grant = { ...(await app.boundary()), access: "workspace-write", network: false };
+  const grant = { ...(await app.workspace.boundary()), access: "workspace-write", network: false };
   const { id } =
     round % 2 === 0
       ? await terminals.open({

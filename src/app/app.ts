@@ -1,38 +1,78 @@
-import type { Event } from "../base/emitter.ts";
-import type { Bridge } from "../bridge/bridge.ts";
-import type { Chat } from "../chat/chat.ts";
-import type { Chats } from "../chat/chats.ts";
-import type { CurrentChat } from "../chat/current-chat.ts";
-import type { SideChats } from "../chat/side/side-chats.ts";
-import type { Models } from "../models/models.ts";
-import type { Plugins } from "../plugins/plugins.ts";
-import type { Check } from "../protocol/doctor.ts";
-import type { Clis } from "../terminals/clis.ts";
-import type { Terminals } from "../terminals/terminals.ts";
-import type { Files } from "../tools/files/files.ts";
-import type { Mcp } from "../tools/mcp/servers.ts";
-import type { Core } from "./core.ts";
+// Wires the product together. It starts no process and reads no file.
+import { join } from "node:path";
+import { createBridge } from "../bridge/bridge.ts";
+import { Chats } from "../chat/chats.ts";
+import { CurrentChat } from "../chat/current-chat.ts";
+import type { ChatEnvironment } from "../chat/environment.ts";
+import { Intake } from "../chat/intake.ts";
+import { modelChoices } from "../chat/model-choice.ts";
+import { SideChats } from "../chat/side/side-chats.ts";
+import { backgroundTaskTools } from "../chat/task-tools.ts";
+import { ChatStore } from "../chat-log/store.ts";
+import { nativeEngine } from "../engines/native/engine.ts";
+import { createModels, type ModelPorts } from "../models/models.ts";
+import { allKeyVariables } from "../models/providers.ts";
+import { turnHooks } from "../plugins/host/turn-hooks.ts";
+import { createPlugins } from "../plugins/plugins.ts";
+import { runChecks } from "../protocol/doctor.ts";
+import type { Hooks } from "../protocol/hooks.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
+import { probeOnFirstUse } from "../sandbox/probe.ts";
+import { createClis } from "../terminals/clis.ts";
+import { createTerminals } from "../terminals/terminals.ts";
+import { createFiles, type FilePorts } from "../tools/files/files.ts";
+import { gateOutsideChats } from "../tools/gate.ts";
+import { toolGatherer } from "../tools/gather.ts";
+import { createMcp } from "../tools/mcp/servers.ts";
+import { planningTools } from "../tools/planning.ts";
+import { windowWorkspace } from "../workspace/workspace.ts";
 
-export type { SideChat } from "../chat/side/side-chat.ts";
-export type { ForkOptions } from "../chat/side/side-chats.ts";
-export { toMarkdown } from "../chat-log/markdown.ts";
-export type { ChatSummary } from "../chat-log/store.ts";
-export type { Chat };
+/** All that the product needs from the editor. */
+export type Ports = WindowPorts & FilePorts & ModelPorts;
 
 /** The whole product, without the editor. */
-export interface App extends Core {
-  chats: Chats;
-  sideChats: SideChats;
-  currentChat: CurrentChat;
-  current(): Chat | undefined;
-  onDidChangeCurrent: Event<Chat>;
-  models: Models;
-  files: Files;
-  terminals: Terminals;
-  clis: Clis;
-  plugins: Plugins;
-  mcp: Mcp;
-  bridge: Bridge;
-  doctor(): Promise<Check[]>;
-  dispose(): Promise<void>;
+export type App = ReturnType<typeof createApp>;
+
+export function createApp(ports: Ports) {
+  const { settings, storageDir } = ports;
+  const workspace = windowWorkspace(ports);
+  const sandbox = probeOnFirstUse(ports);
+  const permitFor = gateOutsideChats(ports, workspace);
+  const models = createModels({ ports });
+  const files = createFiles(ports, (id) => chats.find(id));
+  const hooks: Hooks = { fire: (name, event, signal) => plugins.hooks.fire(name, event, signal) };
+  const environment: ChatEnvironment = {
+    settings,
+    hooks,
+    observeTurn: turnHooks(hooks),
+    openEngine: nativeEngine(models.resolve, files.instructions),
+    // Ours first, so that a plugin or server that comes or goes changes only the end of the provider's cache.
+    tools: toolGatherer(() => [files, terminals, { tools: () => chatTools }, plugins, mcp], ports),
+    describeRunning: async (id) =>
+      [await terminals.describeRunning(id), chats.tasks.describe(id)].filter(Boolean).join("\n"),
+  };
+  const chats: Chats = new Chats(environment, new ChatStore(join(storageDir, "chats")), workspace);
+  const chatTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];
+  const sideChats = new SideChats(chats, new ChatStore(join(storageDir, "side-chats")));
+  const currentChat = new CurrentChat(chats);
+  const modelChoice = modelChoices(currentChat, models.resolve);
+  const intake = new Intake({ chats, sideChats, currentChat, modelChoice, attach: files.attach });
+  const terminals = createTerminals({ ports, chats, sandbox, keyVariables: () => allKeyVariables(settings) });
+  const { processes } = terminals;
+  const clis = createClis({ ports, boundary: workspace.boundary }, processes);
+  const plugins = createPlugins({ ports, workspace, chats, sandbox, permitFor, processes, models });
+  const mcp = createMcp({ ports });
+  const bridge = createBridge({ ports, chats, sideChats, intake });
+  return {
+    ...{ ports, workspace, sandbox, permitFor, models, files, terminals, clis, plugins, mcp, bridge },
+    ...{ chats, sideChats, currentChat, modelChoice, intake },
+    doctor: () => runChecks({ model: models, terminals, CLIs: clis, plugins, mcp }),
+    async dispose(): Promise<void> {
+      terminals.windowCloses();
+      await bridge.dispose();
+      await chats.dispose();
+      await Promise.allSettled([plugins.dispose(), mcp.dispose()]);
+      await Promise.allSettled([terminals.dispose(), models.dispose()]);
+    },
+  };
 }

@@ -27,4 +27,10 @@ export class Emitter<T = void> {
       }
     }
   }
+
+  /** Like `fire`, and waits for the promises that listeners return. */
+  async fireAndWait(value: T): Promise<void> {
+    const results = await Promise.allSettled(this.listeners.map(async (listener) => listener.call(value)));
+    for (const result of results) if (result.status === "rejected") console.error(result.reason);
+  }
 }

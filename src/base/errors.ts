@@ -21,6 +21,11 @@ export function codeOf(error: unknown): ErrorCode | undefined {
   return typeof code === "string" ? (code as ErrorCode) : undefined;
 }
 
+/** An error as plain data, for a log or a view. */
+export function failureOf(error: unknown): { code: ErrorCode; message: string } {
+  return { code: codeOf(error) ?? "internal", message: messageOf(error) };
+}
+
 /** Turns down a step that the access, a rule, a grant or the user does not allow. */
 export function refuse(reason: string): never {
   throw new OutriggerError("refused", `Refused: ${reason}`);

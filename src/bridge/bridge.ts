@@ -1,9 +1,8 @@
 import * as z from "zod";
 import { serial } from "../base/async.ts";
 import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
-import type { Chat } from "../chat/chat.ts";
 import { setting } from "../protocol/settings.ts";
-import { activityOf, type ChatParts, feedOf } from "./chat-feed.ts";
+import { activityOf, type ChatServices, feedOf } from "./chat-feed.ts";
 import type { BridgeBackend } from "./routes.ts";
 import type { BridgeServer } from "./server.ts";
 
@@ -15,18 +14,8 @@ export interface Bridge {
   dispose(): Promise<void>;
 }
 
-/** A chat, or a side chat that may still have to come back from before a reload. */
-export async function openAnyChat({ chats, sideChats }: ChatParts, id: string): Promise<Chat> {
-  try {
-    return await chats.open(id);
-  } catch (error) {
-    if (codeOf(error) !== "not-found") throw error;
-    return (await sideChats.get(id).catch(() => Promise.reject(error))).chat;
-  }
-}
-
-function backendOf(app: ChatParts): BridgeBackend {
-  const { chats, sideChats } = app;
+function backendOf(app: ChatServices): BridgeBackend {
+  const { chats, sideChats, intake } = app;
   const instances = new Map<string, string>();
   return {
     async sessions() {
@@ -37,13 +26,13 @@ function backendOf(app: ChatParts): BridgeBackend {
       });
     },
     async session(id) {
-      const chat = await openAnyChat(app, id);
+      const chat = await sideChats.openAny(id);
       return {
         feed: feedOf(app, chat),
-        prompt: async (text) => void (await chat.deliver({ text })),
-        cancel: () => chats.here(chat).stop(),
-        approve: (approvalId, answer) => chats.here(chat).approve(approvalId, answer),
-        answer: (questionId, answer) => chats.here(chat).answer(questionId, answer),
+        prompt: async (text) => void (await intake.take(chat, { text })),
+        cancel: () => intake.stop(chat),
+        approve: (approvalId, answer) => chats.here(chat).replies.approve(approvalId, answer),
+        answer: (questionId, answer) => chats.here(chat).replies.answer(questionId, answer),
       };
     },
     async sideChat(sourceId, instanceKey, attachOnly) {
@@ -66,7 +55,7 @@ function backendOf(app: ChatParts): BridgeBackend {
 }
 
 /** Keeps the HTTP bridge running exactly while the setting says so. */
-export function createBridge(app: ChatParts): Bridge {
+export function createBridge(app: ChatServices): Bridge {
   const { settings, notify } = app.ports;
   const inOrder = serial();
   let server: BridgeServer | undefined;

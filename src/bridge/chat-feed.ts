@@ -1,14 +1,15 @@
-import type { Ports } from "../app/ports.ts";
 import { lazy } from "../base/async.ts";
 import { DisposableStore } from "../base/disposable.ts";
 import type { Event } from "../base/emitter.ts";
+import { failureOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Chats } from "../chat/chats.ts";
+import type { Intake } from "../chat/intake.ts";
 import type { SideChat } from "../chat/side/side-chat.ts";
 import type { SideChats } from "../chat/side/side-chats.ts";
-import { failureOf } from "../engines/native/turn.ts";
 import type { Activity, ChatStatus } from "../protocol/feed.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import { FINDING_HEADING } from "../protocol/view-constants.ts";
 import { openSteps } from "../review/changes.ts";
 import type { FeedSource } from "./feed.ts";
@@ -16,13 +17,14 @@ import type { FeedSource } from "./feed.ts";
 const QUEUE_PREVIEW_CHARS = 200;
 const FILE_EVENTS = new Set(["file-change", "file-review", "rewind"]);
 
-export interface ChatParts {
-  ports: Ports;
+export interface ChatServices {
+  ports: WindowPorts;
   chats: Chats;
   sideChats: SideChats;
+  intake: Intake;
 }
 
-export function activityOf({ chats }: ChatParts, chat: Chat): Activity {
+export function activityOf({ chats }: ChatServices, chat: Chat): Activity {
   if (chats.runsElsewhere(chat.id)) return "elsewhere";
   if (chat.state.approvals.length + chat.state.questions.length > 0) return "waiting";
   return chat.running ? "running" : "idle";
@@ -77,7 +79,7 @@ function parentEnded({ parent, chat }: SideChat): NonNullable<ChatStatus["side"]
 }
 
 /** A chat as webviews and the HTTP bridge follow it. */
-export function feedOf(app: ChatParts, chat: Chat): FeedSource {
+export function feedOf(app: ChatServices, chat: Chat): FeedSource {
   const forked = app.sideChats.find(chat.id);
   const inheritance = lazy(() => forked && inheritanceOf(forked));
   const changedFiles = trackChangedFiles(chat);
@@ -104,19 +106,19 @@ export function feedOf(app: ChatParts, chat: Chat): FeedSource {
         reasoning: chat.reasoning,
         access: chat.access,
         side: sideStatus(),
-        problem: chat.unsaved,
+        problem: chat.turns.unsaved,
       };
     } catch (error) {
       return { model: "", reasoning: "default", access: "read-only", problem: failureOf(error) };
     }
   };
   const changes: Event<unknown>[] = [
-    chat.onChange,
+    chat.turns.onChange,
     app.ports.settings.onDidChange,
     app.chats.onDidChangeWindow,
     app.sideChats.onDidLeave,
   ];
-  if (forked) changes.push(forked.parent.onChange, forked.parent.onEvent);
+  if (forked) changes.push(forked.parent.turns.onChange, forked.parent.onEvent);
   return {
     id: chat.id,
     log: chat.log,
@@ -125,7 +127,7 @@ export function feedOf(app: ChatParts, chat: Chat): FeedSource {
       const { title, usage, goal, tasks, approvals, questions, measured } = chat.state;
       const context = measured && {
         tokens: measured.tokens,
-        window: chat.contextWindow,
+        window: chat.engine.contextWindow,
         promptTokens: measured.usage.inputTokens,
         cachedTokens: measured.usage.cacheReadTokens,
       };
@@ -149,7 +151,7 @@ export function feedOf(app: ChatParts, chat: Chat): FeedSource {
     onChange(listener) {
       const subscriptions = new DisposableStore();
       // Another window's changes are seen only by looking.
-      subscriptions.add(app.chats.watch(chat.id));
+      subscriptions.add(app.chats.watch(chat));
       for (const event of changes) subscriptions.add(event(listener));
       return subscriptions;
     },

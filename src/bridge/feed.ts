@@ -6,6 +6,7 @@ import type { ChatEvent, LiveUpdate, Prompt } from "../protocol/events.ts";
 import type { ChatStatus, Frame } from "../protocol/feed.ts";
 import type { Page } from "../protocol/view.ts";
 import { PAGE_EVENTS } from "../protocol/view-constants.ts";
+import { labelled } from "../tools/call-labels.ts";
 
 /** At most this often a client hears of streamed text: smooth to read, and few frames. */
 const FLUSH_MS = 30;
@@ -45,7 +46,13 @@ export function forClients(event: ChatEvent): ChatEvent {
     case "queued":
       return event.prompt ? { ...event, prompt: withoutBulk(event.prompt) } : event;
     case "assistant":
-      return { ...event, parts: event.parts.map((part) => ({ ...part, metadata: undefined })) };
+      return {
+        ...event,
+        parts: event.parts.map((part) => ({
+          ...(part.type === "tool-call" ? labelled(part) : part),
+          metadata: undefined,
+        })),
+      };
     case "tool-result":
       return { ...event, images: undefined };
     default:

@@ -1,7 +1,6 @@
 import type { Disposable } from "../base/disposable.ts";
-import { OutriggerError } from "../base/errors.ts";
+import { failureOf, OutriggerError } from "../base/errors.ts";
 import type { Chat } from "../chat/chat.ts";
-import { failureOf } from "../engines/native/turn.ts";
 import type { ChatStatus } from "../protocol/feed.ts";
 import { validate } from "../protocol/validate.ts";
 import {
@@ -13,7 +12,7 @@ import {
   viewCall,
   viewRequests,
 } from "../protocol/view.ts";
-import { type ChatParts, feedOf } from "./chat-feed.ts";
+import { type ChatServices, feedOf } from "./chat-feed.ts";
 import { follow, pageBefore } from "./feed.ts";
 
 type Handlers<M extends ViewMethod> = {
@@ -42,17 +41,19 @@ const MAX_DRAFTS = 100;
 /** The extension's end of one webview: sends it a chat's feed and serves its requests. */
 export class ViewConnection implements Disposable {
   private feed: Disposable | undefined;
+  private lease: Disposable;
   private drafting: AbortController | undefined;
   /** Given before the view was ready. */
   private readonly orders: ViewOrder[] = [];
   private readonly handlers: Handlers<ViewMethod>;
 
   constructor(
-    private readonly app: ChatParts,
+    private readonly app: ChatServices,
     private chat: Chat,
     private readonly view: { post(message: ToView): void; onStatus?(status: ChatStatus): void },
     editor: EditorHandlers,
   ) {
+    this.lease = chat.lease();
     this.handlers = {
       ...editor,
       ready: () => this.attach(),
@@ -62,15 +63,15 @@ export class ViewConnection implements Disposable {
         if (text) drafts.set(id, text);
         for (const oldest of drafts.keys()) if (drafts.size > MAX_DRAFTS) drafts.delete(oldest);
       },
-      stop: (_, chat) => app.chats.here(chat).stop(),
-      resume: (_, chat) => void chat.resume(),
-      unqueue: ({ seq }, chat) => chat.unqueue(seq),
+      stop: (_, chat) => app.intake.stop(chat),
+      resume: (_, chat) => void chat.turns.resume(),
+      unqueue: ({ seq }, chat) => chat.turns.unqueue(seq),
       imagesOf({ seq }, { log }) {
         const event = log.at(seq);
         return (event?.type === "queued" ? event.prompt : event?.type === "user" ? event : undefined)?.images ?? [];
       },
-      approve: ({ id, answer }, chat) => app.chats.here(chat).approve(id, answer),
-      answer: ({ id, answer }, chat) => app.chats.here(chat).answer(id, answer),
+      approve: ({ id, answer }, chat) => app.chats.here(chat).replies.approve(id, answer),
+      answer: ({ id, answer }, chat) => app.chats.here(chat).replies.answer(id, answer),
       draftFinding: async (_, { id }) => {
         this.drafting?.abort();
         this.drafting = new AbortController();
@@ -83,7 +84,10 @@ export class ViewConnection implements Disposable {
   }
 
   show(chat: Chat): void {
+    const earlier = this.lease;
     this.chat = chat;
+    this.lease = chat.lease();
+    earlier.dispose();
     if (this.feed) this.attach();
   }
 
@@ -110,7 +114,7 @@ export class ViewConnection implements Disposable {
       }
       const params = validate<unknown>(viewRequests[method], call.params, "That cannot be sent");
       const chat = method === "ready" || sessionId === this.chat.id ? this.chat : this.app.chats.find(sessionId);
-      const value = chat && (await this.handlers[method](params as never, chat));
+      const value = await chat?.use(() => this.handlers[method](params as never, chat));
       this.view.post({ type: "reply", id: call.id, value });
     } catch (error) {
       this.view.post({ type: "reply", id: call.id, error: failureOf(error) });
@@ -120,6 +124,7 @@ export class ViewConnection implements Disposable {
   dispose(): void {
     this.feed?.dispose();
     this.drafting?.abort();
+    this.lease.dispose();
   }
 
   private order(order: ViewOrder): void {

@@ -36,6 +36,11 @@ export class ChatLog {
     return this.inheritedCount + this.own.length;
   }
 
+  /** This window has the sole right to write. */
+  get held(): boolean {
+    return this.holds > 0;
+  }
+
   at(seq: number): ChatEvent | undefined {
     return seq > this.inheritedCount ? this.own[seq - this.inheritedCount - 1] : this.base?.log.at(seq);
   }

@@ -41,10 +41,6 @@ export class BackgroundTasks {
     return [...this.byParent.values()].flat().find(({ child }) => child?.id === id)?.child;
   }
 
-  async finished(parentId: string): Promise<void> {
-    await Promise.all(this.of(parentId).map(({ done }) => done));
-  }
-
   forget(parentId: string): void {
     this.byParent.delete(parentId);
   }
@@ -67,6 +63,7 @@ export class BackgroundTasks {
     const { access } = parent;
     const child = new Chat(
       parent.environment,
+      parent.workspace,
       { id: randomUUID(), cwd: parent.cwd, createdAt: Date.now() },
       new ChatLog(),
       {
@@ -92,8 +89,16 @@ export class BackgroundTasks {
     };
     const kept = known.filter((other, index) => other.child || index > known.length - MAX_KEPT_TASKS);
     this.byParent.set(parent.id, [...kept, task]);
+    const ties = [
+      { dispose: release },
+      parent.lease(),
+      parent.turns.onStop(() => child.stop()),
+      parent.onDispose(() => task.done),
+    ];
     task.done = this.run(parent, child, task)
-      .finally(release)
+      .finally(() => {
+        for (const tie of ties) tie.dispose();
+      })
       .catch(() => {
         // Only the parent's store can fail here, which the parent's own next turn reports.
       });
@@ -109,13 +114,12 @@ export class BackgroundTasks {
         parent.record({ type: "file-change", path: event.path, before: event.before, after: event.after });
       if ("usage" in event && event.usage) parent.record({ type: "usage", usage: event.usage });
     };
-    const subscriptions = [child.onEvent(share), parent.onStop((waitFor) => waitFor(child.stop()))];
+    child.onEvent(share);
     const about = { sessionId: parent.id, taskId: task.id };
     const turn = child.send({ text: task.task }, { model: parent.model, reasoning: parent.reasoning, system: BRIEF });
     await hooks.fire("onAgentRunAsync", { ...about, task: task.task, cwd: parent.cwd });
     const { reason, reply, error } = await turn;
-    await child.end();
-    for (const subscription of subscriptions) subscription.dispose();
+    await child.dispose();
     this.onEnd(child.id);
     Object.assign(task, {
       child: undefined,

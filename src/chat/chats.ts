@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { serial } from "../base/async.ts";
-import type { Disposable } from "../base/disposable.ts";
+import { type Disposable, DisposableStore } from "../base/disposable.ts";
 import { Emitter } from "../base/emitter.ts";
 import { codeOf, OutriggerError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
@@ -8,49 +8,40 @@ import { ChatLog } from "../chat-log/log.ts";
 import type { LogFile } from "../chat-log/log-file.ts";
 import { MAX_TITLE_CHARS } from "../chat-log/state.ts";
 import { type ChatStore, type ChatSummary, runningElsewhere } from "../chat-log/store.ts";
+import type { ChatEvent } from "../protocol/events.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
 import { Chat } from "./chat.ts";
-import type { Conversations } from "./conversation.ts";
-import type { AgentEnvironment } from "./environment.ts";
-import { Loaded } from "./loaded.ts";
+import type { ChatEnvironment } from "./environment.ts";
+import { LoadedChat } from "./loaded-chat.ts";
+import { LoadedChats } from "./loaded-chats.ts";
 
-/** How often a chat that is watched, or runs in another window, is read again. */
-const FOLLOW_MS = 500;
-
-interface Entry {
-  chat: Chat;
-  /** Absent for a side chat. */
-  file?: LogFile;
-  /** Another window runs the chat. */
-  elsewhere: boolean;
-  watchers: number;
-  following?: NodeJS.Timeout;
-}
-
-/** The chats that are open in this window, over the store that all windows share. */
-export class Chats implements Conversations {
+/** This window's way to the chats that all windows share: create, open, list and delete. */
+export class Chats {
   private readonly ended = new Emitter<string>();
+  /** A chat is gone for good, loaded or not: whatever it owns must end. A promise that a listener returns is awaited. */
   readonly onDidEnd = this.ended.event;
   private readonly added = new Emitter<Chat>();
   readonly onDidAdd = this.added.event;
-  private readonly moved = new Emitter<Chat>();
+  private readonly moved = new Emitter();
   /** A chat began or ceased to run in another window. */
   readonly onDidChangeWindow = this.moved.event;
   readonly tasks = new BackgroundTasks((id) => this.ended.fire(id));
-  private readonly entries = new Loaded<Entry>(({ chat, file }) => !!file && chat.log.lastSeq > 0 && !chat.running);
+  private readonly loaded = new LoadedChats();
   /** A read that began before a chat was deleted must not bring it back. */
   private readonly deleted = new Set<string>();
   private readonly inOrder = serial();
 
   constructor(
-    readonly environment: AgentEnvironment,
+    readonly environment: ChatEnvironment,
     private readonly store: ChatStore,
-    private readonly defaultCwd: () => string,
+    private readonly workspace: Workspace,
   ) {}
 
+  /** A new stored chat. It does not become the current one. */
   create({
     id = randomUUID(),
-    cwd = this.defaultCwd(),
+    cwd = this.workspace.cwd,
     title,
   }: {
     id?: string;
@@ -58,15 +49,14 @@ export class Chats implements Conversations {
     title?: string;
   } = {}): Chat {
     this.deleted.delete(id);
-    const file = this.store.fileFor({ id, cwd, createdAt: Date.now() });
-    const chat = new Chat(this.environment, file.header, new ChatLog([], file));
-    this.add(chat, file);
+    const chat = this.load(this.store.fileFor({ id, cwd, createdAt: Date.now() }), []);
     if (title) this.rename(chat, title);
     return chat;
   }
 
+  /** A chat, side chat or background task that is in memory. */
   find(id: string): Chat | undefined {
-    return this.entries.get(id)?.chat ?? this.tasks.findChat(id);
+    return this.loaded.get(id)?.chat ?? this.tasks.findChat(id);
   }
 
   require(id: string): Chat {
@@ -75,14 +65,12 @@ export class Chats implements Conversations {
     return chat;
   }
 
+  /** Reads a stored chat if need be. Take a lease to keep it across an `await`. */
   async open(id: string): Promise<Chat> {
-    const stored = this.find(id) ? undefined : await this.store.read(id);
-    if (stored && !this.find(id) && !this.deleted.has(id)) {
-      this.add(new Chat(this.environment, stored.file.header, new ChatLog(stored.events, stored.file)), stored.file);
-    }
-    const entry = this.entries.get(id);
-    if (entry) this.catchUp(entry);
-    this.entries.touch(id);
+    const read = this.find(id) ? undefined : await this.store.read(id);
+    if (read && !this.find(id) && !this.deleted.has(id)) this.load(read.file, read.events);
+    this.loaded.get(id)?.catchUp();
+    this.loaded.touch(id);
     return this.require(id);
   }
 
@@ -97,19 +85,16 @@ export class Chats implements Conversations {
   }
 
   runsElsewhere(id: string): boolean {
-    return this.entries.get(id)?.elsewhere ?? this.store.isBusy(id);
+    return this.loaded.get(id)?.elsewhere ?? this.store.isBusy(id);
   }
 
-  /** Until it is disposed, what another window does in the chat is read as it happens. */
-  watch(id: string): Disposable {
-    const count = (change: number): void => {
-      const entry = this.entries.get(id);
-      if (!entry) return;
-      entry.watchers += change;
-      this.followIfWanted(entry);
-    };
-    count(1);
-    return { dispose: () => count(-1) };
+  /** A lease, during which what another window does in the chat is read as it happens. */
+  watch(chat: Chat): Disposable {
+    const held = new DisposableStore();
+    held.add(chat.lease());
+    const loaded = this.loaded.get(chat.id);
+    if (loaded) held.add(loaded.watch());
+    return held;
   }
 
   /** Throws when the chat runs in another window, which alone can stop or answer it. */
@@ -120,8 +105,8 @@ export class Chats implements Conversations {
 
   /** Stored chats and new ones, newest first. Side chats are not among them. */
   async list(): Promise<ChatSummary[]> {
-    const open = this.entries.values().filter(({ file }) => file);
-    for (const entry of open) this.catchUp(entry);
+    const open = this.loaded.all().filter(({ file }) => file);
+    for (const loaded of open) loaded.catchUp();
     const fresh = open.filter(({ chat }) => chat.log.lastSeq === 0);
     const summaries = new Map((await this.store.list()).map((summary) => [summary.id, summary]));
     // One that has events and no file was deleted by another window.
@@ -142,7 +127,7 @@ export class Chats implements Conversations {
     this.requireHere(id);
     this.deleted.add(id);
     try {
-      await this.remove(id);
+      await this.end(id);
       await this.inOrder(() => this.store.delete(id));
     } catch (error) {
       this.deleted.delete(id);
@@ -152,12 +137,10 @@ export class Chats implements Conversations {
 
   /** Makes a chat known to this window. Without a file it is never listed or stored. */
   add(chat: Chat, file?: LogFile): void {
-    const entry: Entry = { chat, file, elsewhere: false, watchers: 0 };
-    this.entries.set(chat.id, entry);
-    // Through these listeners the entry lives as long as its chat.
-    chat.onChange(() => this.entries.touch(entry.chat.id));
+    const loaded = new LoadedChat(chat, file, () => this.moved.fire());
+    this.loaded.add(loaded);
     chat.onEvent(({ type }) => {
-      if (entry.file && (type === "user" || type === "title" || type === "turn-end")) this.summarize(chat);
+      if (loaded.file && (type === "user" || type === "title" || type === "turn-end")) this.summarize(chat);
     });
     this.added.fire(chat);
   }
@@ -167,67 +150,45 @@ export class Chats implements Conversations {
     const file = this.store.fileFor(chat.identity);
     file.create(chat.log.range(1));
     chat.log.moveTo(file);
-    const entry = this.entries.get(chat.id);
-    if (entry) entry.file = file;
+    const loaded = this.loaded.get(chat.id);
+    if (loaded) loaded.file = file;
     this.summarize(chat);
   }
 
-  /** Ends a chat's turn and all that it owns. */
-  async remove(id: string): Promise<void> {
-    const entry = this.entries.get(id);
-    if (!entry) return;
-    this.entries.delete(id);
-    clearInterval(entry.following);
-    await entry.chat.end();
-    await this.tasks.finished(id);
-    entry.chat.log.moveTo(undefined);
+  /** The one way in which a chat ends for good: its turn, its tasks and all else that it owns, loaded or not. */
+  async end(id: string): Promise<void> {
+    const log = this.loaded.get(id)?.chat.log;
+    await this.loaded.unload(id);
+    // A late event must not write the file again.
+    log?.moveTo(undefined);
     this.tasks.forget(id);
-    this.ended.fire(id);
+    await this.ended.fireAndWait(id);
   }
 
   /** Stops every turn. Processes live on, since the window may be reloading. */
   async dispose(): Promise<void> {
-    const entries = this.entries.values();
-    for (const { following } of entries) clearInterval(following);
-    await Promise.all(entries.map(({ chat }) => chat.end()));
-    await Promise.all(entries.map(({ chat }) => this.tasks.finished(chat.id)));
+    const all = this.loaded.all();
+    for (const loaded of all) loaded.dispose();
+    await Promise.all(all.map(({ chat }) => chat.dispose()));
     await this.inOrder(async () => {});
   }
 
+  private load(file: LogFile, events: ChatEvent[]): Chat {
+    const { header } = file;
+    const chat = new Chat(this.environment, this.workspace.at(header.cwd), header, new ChatLog(events, file));
+    this.add(chat, file);
+    return chat;
+  }
+
   private requireHere(id: string): void {
-    const entry = this.entries.get(id);
-    if (entry) this.catchUp(entry);
+    this.loaded.get(id)?.catchUp();
     if (this.runsElsewhere(id)) throw runningElsewhere();
   }
 
   private summarize(chat: Chat): void {
     void this.inOrder(async () => {
-      if (this.entries.get(chat.id)) await this.store.summarize(summaryOf(chat));
+      if (!this.deleted.has(chat.id)) await this.store.summarize(summaryOf(chat));
     });
-  }
-
-  /** Reads what another window wrote, and closes what it left open if it died. */
-  private catchUp(entry: Entry): void {
-    const { chat, file } = entry;
-    if (!file || chat.running || this.tasks.of(chat.id).some(({ child }) => child)) return;
-    let elsewhere = false;
-    try {
-      elsewhere = file.busy;
-      chat.log.accept(file.readMore());
-      if (!elsewhere) chat.recover();
-    } catch {
-      // What was read stays readable. The next prompt meets the same failure and reports it.
-    }
-    if (elsewhere === entry.elsewhere) return;
-    entry.elsewhere = elsewhere;
-    this.followIfWanted(entry);
-    this.moved.fire(chat);
-  }
-
-  private followIfWanted(entry: Entry): void {
-    clearInterval(entry.following);
-    const wanted = entry.elsewhere || entry.watchers > 0;
-    entry.following = wanted ? setInterval(() => this.catchUp(entry), FOLLOW_MS).unref() : undefined;
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Disposable } from "../base/disposable.ts";
 import { Emitter } from "../base/emitter.ts";
 import type { Chat } from "./chat.ts";
 import type { Chats } from "./chats.ts";
@@ -7,6 +8,7 @@ export class CurrentChat {
   private readonly changed = new Emitter<Chat>();
   readonly onDidChange = this.changed.event;
   private chat: Chat | undefined;
+  private lease: Disposable | undefined;
 
   constructor(private readonly chats: Chats) {
     chats.onDidEnd((id) => {
@@ -23,7 +25,10 @@ export class CurrentChat {
   }
 
   set(chat: Chat): Chat {
+    const earlier = this.lease;
     this.chat = chat;
+    this.lease = chat.lease();
+    earlier?.dispose();
     this.changed.fire(chat);
     return chat;
   }

@@ -1,15 +1,15 @@
-import type { ResolveModel } from "../models/model.ts";
+import type { ObserveTurn, OpenEngine } from "../engines/engine.ts";
 import type { Hooks } from "../protocol/hooks.ts";
-import type { GateEnvironment } from "../tools/gate.ts";
+import type { Settings } from "../protocol/settings.ts";
 import type { Tool } from "../tools/tool.ts";
 
 /** What every chat of a window shares. */
-export interface AgentEnvironment extends GateEnvironment {
-  resolveModel: ResolveModel;
+export interface ChatEnvironment {
+  settings: Settings;
   hooks: Hooks;
+  observeTurn: ObserveTurn;
+  openEngine: OpenEngine;
   tools(): Promise<readonly Tool[]>;
-  /** The project's own instructions, or "". */
-  instructions(cwd: string): Promise<string>;
-  /** The processes and tasks that a chat still has running, or "". */
+  /** One line for each process or task that a chat still has running. */
   describeRunning(chatId: string): Promise<string>;
 }

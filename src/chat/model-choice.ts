@@ -1,33 +1,32 @@
-import type { App } from "../app/app.ts";
 import type { Reasoning } from "../protocol/messages.ts";
-import { modelSetting, reasoningSetting } from "../protocol/settings.ts";
+import type { Chat } from "./chat.ts";
+import type { CurrentChat } from "./current-chat.ts";
 
-/** A chat's model and reasoning level. A change applies from its next step on. */
+/** Changes a chat's model or reasoning level, from its next step on. */
 export interface ModelChoice {
-  model: string;
-  reasoning: Reasoning;
+  readonly chat: Chat;
   /** Rejects, and changes nothing, when the provider is unknown or lacks its key. */
   setModel(model: string): Promise<void>;
   setReasoning(reasoning: Reasoning): Promise<void>;
 }
 
-/** A side chat's choice is its own. Any other chat's is the setting, so that new chats start with it too. */
-export async function modelChoice(app: App, sessionId: string | undefined): Promise<ModelChoice> {
-  const { settings } = app.ports;
-  const chat = sessionId === undefined ? app.current() : await app.chats.open(sessionId);
-
-  async function set(key: "model" | "reasoning", value: string): Promise<void> {
-    const own = chat !== undefined && app.sideChats.find(chat.id) !== undefined;
-    if (!own) await settings.update(key, value);
-    if (!chat || (!own && chat.state[key] === undefined)) return;
-    const { model, reasoning } = chat.state;
-    chat.record({ type: "options", model, reasoning, [key]: own ? value : undefined });
-  }
-
-  return {
-    model: chat?.model ?? modelSetting(settings),
-    reasoning: chat?.reasoning ?? reasoningSetting(settings),
-    setModel: (model) => app.models.resolve(model).then(() => set("model", model)),
-    setReasoning: (reasoning) => set("reasoning", reasoning),
+/**
+ * The one path for `/model`, the pickers and Set Up Model. The current chat's choice is the setting, so that new chats
+ * start with it too. Any other chat's is its own, since the setting would change the current chat as well.
+ */
+export function modelChoices(current: CurrentChat, check: (model: string) => Promise<unknown>) {
+  return (chat: Chat): ModelChoice => {
+    async function set(key: "model" | "reasoning", value: string): Promise<void> {
+      const own = chat !== current.peek();
+      if (!own) await chat.environment.settings.update(key, value);
+      if (!own && chat.state[key] === undefined) return;
+      const { model, reasoning } = chat.state;
+      chat.record({ type: "options", model, reasoning, [key]: own ? value : undefined });
+    }
+    return {
+      chat,
+      setModel: (model) => check(model).then(() => set("model", model)),
+      setReasoning: (reasoning) => set("reasoning", reasoning),
+    };
   };
 }

@@ -1,21 +1,14 @@
 import { relative } from "node:path";
 import { OutriggerError } from "../base/errors.ts";
+import { callsOf } from "../chat-log/context.ts";
 import type { ChatEvent } from "../protocol/events.ts";
+import type { CallKind } from "../protocol/messages.ts";
+import { labelled } from "../tools/call-labels.ts";
 import type { Files } from "../tools/files/files.ts";
 import type { Chat } from "./chat.ts";
 
-/** Tools whose whole effect is in the log or the snapshots. What any other did stays done. */
-const UNDOABLE = new Set([
-  "read",
-  "search",
-  "write",
-  "edit",
-  "ask_user",
-  "set_goal",
-  "set_tasks",
-  "submit_result",
-  "check_task",
-]);
+/** Calls whose effect is not all in the log or the snapshots, and so stays done. */
+const LASTING = new Set<CallKind | undefined>(["execute", "process", "delegate", "mcp", "other"]);
 
 export interface RewindPlan {
   prompt: string;
@@ -34,8 +27,8 @@ export function planRewind(chat: Chat, seq: number): RewindPlan {
   }
   const counts = new Map<string, number>();
   for (const event of events) {
-    if (event.type === "tool-result" && !UNDOABLE.has(event.name))
-      counts.set(event.name, (counts.get(event.name) ?? 0) + 1);
+    for (const { kind, name } of event.type === "assistant" ? callsOf(event).map(labelled) : [])
+      if (LASTING.has(kind)) counts.set(name, (counts.get(name) ?? 0) + 1);
   }
   const calls = [...counts].map(([name, count]) => `${name} (${count})`).join(", ");
   const files = [...new Set(events.flatMap((event) => (event.type === "file-change" ? event.path : [])))];
@@ -49,7 +42,7 @@ export async function rewind(
   seq: number,
 ): Promise<{ prompt: string; restored: string[]; conflicts: string[] }> {
   await chat.stop();
-  return chat.exclusively(async () => {
+  return chat.turns.exclusively(async () => {
     const { prompt, events, lasting } = planRewind(chat, seq);
     const { restored, conflicts } = await files.undo(events);
     chat.record({ type: "rewind", toSeq: seq });

@@ -4,14 +4,7 @@ import type { ChatLog } from "../chat-log/log.ts";
 import type { ApprovalAnswer, ApprovalRequest } from "../protocol/access.ts";
 import type { EventBody } from "../protocol/events.ts";
 import type { Hooks } from "../protocol/hooks.ts";
-
-/** Where a question comes from. */
-export interface Asker {
-  callId: string;
-  turn: number;
-  step: number;
-  signal: AbortSignal;
-}
+import type { Asker } from "../tools/run-calls.ts";
 
 /** One chat's approvals and questions, from being logged until the user replies or the asker gives up. */
 export class UserReplies {
@@ -56,6 +49,7 @@ export class UserReplies {
     return answer;
   }
 
+  /** This and `answer` return false when nothing waits under that id. */
   approve(approvalId: string, answer: ApprovalAnswer): boolean {
     this.approvals.get(approvalId)?.(answer);
     return this.approvals.delete(approvalId);

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import * as vscode from "vscode";
-import type { Ports } from "../app/ports.ts";
+import type { Ports } from "../app/app.ts";
 import { Emitter } from "../base/emitter.ts";
 import { clipMiddle } from "../base/text.ts";
 import type { Settings } from "../protocol/settings.ts";

@@ -1,5 +1,5 @@
 import type * as vscode from "vscode";
-import { createApp } from "../app/create-app.ts";
+import { createApp } from "../app/app.ts";
 import { OutriggerError } from "../base/errors.ts";
 import { chatFeature } from "./chat/feature.ts";
 import type { Feature } from "./feature.ts";

@@ -1,46 +1,70 @@
-import type { AgentEnvironment } from "../chat/environment.ts";
-import type { Live } from "../chat/live.ts";
-import type { Asker, UserReplies } from "../chat/user-replies.ts";
-import type { ChatLog } from "../chat-log/log.ts";
-import type { ChatIdentity } from "../chat-log/log-lines.ts";
-import type { ChatState } from "../chat-log/state.ts";
-import type { Access, ApprovalAnswer, ApprovalRequest } from "../protocol/access.ts";
-import type { Note } from "../protocol/events.ts";
-import type { Reasoning } from "../protocol/messages.ts";
-import type { Restraint } from "../tools/gate.ts";
+// What runs a turn. Chats, views, review and rewind know an engine only through this file.
+import type { Access } from "../protocol/access.ts";
+import type { TurnResult } from "../protocol/events.ts";
+import type { Reasoning, ToolSpec } from "../protocol/messages.ts";
+import type { CallingChat } from "../tools/run-calls.ts";
 import type { Tool } from "../tools/tool.ts";
 
-/** How a side chat or a background task differs from a chat of its own. */
-export interface Role {
-  /** Set in a side chat and in its background tasks. */
-  parentId?: string;
-  /** Replaces the user's access setting. */
-  access?(): Access;
-  restraint?: Restraint;
-  /** Replaces the window's tools. */
-  tools?: readonly Tool[];
-  /** The system prompt in the log is final, so that the parent's cache is reused. */
-  keepsSystem?: boolean;
-  /** Told before each prompt. */
-  briefing?(): Promise<Note[]>;
-  /** Takes approvals to another chat's view. */
-  requestApproval?(request: ApprovalRequest, asker: Asker): Promise<ApprovalAnswer>;
+/** One chat's engine. Opening it does no IO. */
+export interface Engine {
+  /** The room that the last request's model had, in tokens. */
+  readonly contextWindow?: number;
+  /** Works until the agent has answered. Rejects when it fails or is stopped. */
+  run(turn: Turn): Promise<void>;
+  /** Shortens the context. Resolves with whether there was anything to summarize. */
+  compact(focus: string | undefined, signal: AbortSignal): Promise<boolean>;
+  /** Asks about the chat so far. Neither question nor answer joins it. */
+  askAside(question: string, signal: AbortSignal): Promise<string>;
+  dispose?(): Promise<void>;
 }
 
-/** What a turn may use of its chat. */
-export interface TurnScope {
-  readonly environment: AgentEnvironment;
-  readonly identity: ChatIdentity;
-  readonly log: ChatLog;
-  readonly state: Readonly<ChatState>;
-  readonly live: Live;
-  readonly replies: UserReplies;
-  readonly role: Role;
-  /** These three follow the settings, also in the middle of a turn. */
-  readonly access: Access;
+export type OpenEngine = (chat: ChatHost) => Engine;
+
+/** What an engine may use of its chat. */
+export interface ChatHost extends CallingChat {
+  readonly identity: { createdAt: number; cacheKey?: string };
+  /** A side chat's system prompt in the log is final, so that its parent's cache is reused. */
+  readonly isSideChat: boolean;
+  /** These two follow the settings, also in the middle of a turn. */
   readonly model: string;
   readonly reasoning: Reasoning;
-  /** What the last request offered, and the room that its model had. */
-  lastTools?: readonly Tool[];
-  contextWindow?: number;
+  /** The tools that a turn would get now. */
+  tools(): Promise<readonly Tool[]>;
+  /** The processes and tasks that the chat still has running, or "". */
+  describeRunning(): Promise<string>;
 }
+
+/** A turn whose start, notes and prompt are in the log. */
+export interface Turn {
+  readonly signal: AbortSignal;
+  readonly tools: readonly Tool[];
+  /** Joins the system prompt for this turn. */
+  readonly system: readonly string[];
+  readonly observer: TurnObserver;
+  /** The engine fills it in as it goes, so that a turn that fails still has its steps and cost. */
+  readonly result: TurnResult;
+  /** Logs the prompts and notes that have arrived since the last step. */
+  takeQueued(): Promise<void>;
+}
+
+/** Follows one turn, in this order. No method rejects. */
+export interface TurnObserver {
+  /** Resolves with text for this turn's system prompt. */
+  prompted(): Promise<string[]>;
+  /** In a chat's first turn only. Resolves with text for the system prompt of all its turns. */
+  chatStarts(facts: { model: string; access: Access; tools: readonly ToolSpec[] }): Promise<string[]>;
+  ready(): Promise<void>;
+  stepStarts(step: number): Promise<void>;
+  stepEnded(step: number, reply: string): Promise<void>;
+  answered(reply: string): Promise<void>;
+  ended(result: TurnResult): Promise<void>;
+}
+
+/** `prompt` is absent when the turn retries a failed one or answers a note. */
+export type ObserveTurn = (turn: {
+  chatId: string;
+  cwd: string;
+  number: number;
+  prompt?: string;
+  signal: AbortSignal;
+}) => TurnObserver;

@@ -41,3 +41,6 @@ export interface Model {
 
 /** Rejects with code `no-model` for an empty or unknown id, and `auth` for a missing key. */
 export type ResolveModel = (id: string) => Promise<Model>;
+
+/** For a request whose reply the user does not watch. */
+export const UNWATCHED: ReplySink = { delta() {}, retry() {}, warn() {} };

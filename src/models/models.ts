@@ -13,7 +13,7 @@ import { explain, ProviderFailure } from "./failure.ts";
 import { createSend } from "./http.ts";
 import { cleanKey, Keys } from "./keys.ts";
 import { type ListedModel, listModels } from "./listing.ts";
-import type { Model, ModelRequest, ReplySink, ResolveModel } from "./model.ts";
+import { type Model, type ModelRequest, type ResolveModel, UNWATCHED } from "./model.ts";
 import { pricesSetting } from "./prices.ts";
 import {
   EDITOR_PROVIDER,
@@ -87,7 +87,6 @@ const SMALLEST_REQUEST: ModelRequest = {
   cacheMarks: [],
   reasoning: "default",
 };
-const UNHEARD: ReplySink = { delta() {}, retry() {}, warn() {} };
 const SET_UP = 'Run "Outrigger: Set Up Model".';
 
 /** A model's own name may hold slashes. */
@@ -169,7 +168,7 @@ export function createModels({ ports }: { ports: WindowPorts & ModelPorts }): Mo
     const listed = await fetchModels(providerId).catch(async (error: unknown) => {
       if (codeOf(error) !== "provider") throw error;
       // Some servers have no list, so only a reply can tell.
-      await model.complete(SMALLEST_REQUEST, UNHEARD, AbortSignal.timeout(TRIAL_TIMEOUT_MS));
+      await model.complete(SMALLEST_REQUEST, UNWATCHED, AbortSignal.timeout(TRIAL_TIMEOUT_MS));
       return [{ id: name }];
     });
     // Aliases are not always listed, so a missing name is worth a word but is no failure.

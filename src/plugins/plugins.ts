@@ -1,14 +1,12 @@
 // Joins the side that installs plugins to the side that runs them.
 
-import type { Core, Part } from "../app/core.ts";
 import type { Event } from "../base/emitter.ts";
-import type { Models } from "../models/models.ts";
 import type { Check } from "../protocol/doctor.ts";
 import type { Hooks } from "../protocol/hooks.ts";
 import { accessSetting } from "../protocol/settings.ts";
-import type { Terminals } from "../terminals/terminals.ts";
+import type { Tool } from "../tools/tool.ts";
 import type { PluginSupervisor } from "./contract.ts";
-import { createSupervisor } from "./host/create-supervisor.ts";
+import { createSupervisor, type PluginNeeds } from "./host/create-supervisor.ts";
 import { createInstallPort } from "./install/install-port.ts";
 import { InstalledPlugins, type PluginInfo } from "./install/installed-plugins.ts";
 import { registryFile } from "./install/layout.ts";
@@ -16,13 +14,7 @@ import { PluginOperations } from "./install/operations.ts";
 import { RegistryFile } from "./install/registry-file.ts";
 import { type TitledCommand, titledCommands } from "./install/startup-index.ts";
 
-export type { CommandResult, LogLine } from "./contract.ts";
-export { type Consent, consentText, refuseToAsk } from "./install/consent.ts";
-export type { InstallOptions } from "./install/installer.ts";
-export { checkNewName, scaffoldPlugin } from "./install/scaffold.ts";
-export type { PluginInfo };
-
-export interface Plugins extends Part {
+export interface Plugins {
   hooks: Hooks;
   operations: PluginOperations;
   supervisor: PluginSupervisor;
@@ -35,10 +27,13 @@ export interface Plugins extends Part {
   /** Of all installed plugins, also those that are disabled or belong to another workspace. */
   allCommands(): TitledCommand[];
   onDidChange: Event<void>;
+  tools(): Promise<readonly Tool[]>;
+  doctor(): Promise<Check[]>;
+  dispose(): Promise<void>;
 }
 
-export function createPlugins(core: Core, parts: { terminals: Terminals; models: Models }): Plugins {
-  const { ports } = core;
+export function createPlugins(needs: PluginNeeds): Plugins {
+  const { ports } = needs;
   const registry = new RegistryFile(registryFile(ports.storageDir));
   const installPort = createInstallPort({
     storageDir: ports.storageDir,
@@ -47,7 +42,7 @@ export function createPlugins(core: Core, parts: { terminals: Terminals; models:
     ask: (asker, title, [subject = "", ...reasons]) =>
       ports.confirm(asker, { title, subject, reasons, need: { kind: "none" }, access: accessSetting(ports.settings) }),
   });
-  const supervisor = createSupervisor(core, parts, installPort);
+  const supervisor = createSupervisor(needs, installPort);
   const installedPlugins: InstalledPlugins = new InstalledPlugins(ports, registry, supervisor);
   const operations: PluginOperations = new PluginOperations({ ports, registry, installedPlugins, supervisor });
   return {
@@ -60,16 +55,16 @@ export function createPlugins(core: Core, parts: { terminals: Terminals; models:
     known: () => installedPlugins.list(),
     allCommands: () => titledCommands(registry.records),
     onDidChange: installedPlugins.onDidChange,
-    doctor: async () => [await examine(await operations.list(), core)],
+    doctor: async () => [await examine(await operations.list(), needs)],
     async dispose() {
       await Promise.all([installedPlugins.dispose(), supervisor.dispose()]);
     },
   };
 }
 
-async function examine(plugins: PluginInfo[], core: Core): Promise<Check> {
+async function examine(plugins: PluginInfo[], needs: PluginNeeds): Promise<Check> {
   const enabled = plugins.filter(({ status }) => status !== "disabled" && status !== "offered");
-  const unconfined = enabled.length > 0 && (await core.sandbox()).kind === "none";
+  const unconfined = enabled.length > 0 && (await needs.sandbox()).kind === "none";
   const problems = enabled.flatMap(({ id, error, trustedUnconfined }) => {
     if (error) return `${id}: ${error}`;
     if (!unconfined) return [];

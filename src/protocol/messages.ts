@@ -15,7 +15,27 @@ export interface Image {
   readonly base64Length?: number;
 }
 
-export interface ToolCall {
+export type CallKind =
+  | ("read" | "write" | "edit" | "search" | "list")
+  | ("execute" | "process" | "delegate" | "mcp" | "other")
+  /** These touch nothing but the chat. */
+  | ("ask" | "goal" | "plan" | "submit" | "check");
+
+/** What a call does, for views and rewind, which know no tool by name. */
+export interface CallLabel {
+  kind: CallKind;
+  /** Such as "Read". */
+  title: string;
+  /** What it acts on, as one line. */
+  subject: string;
+  /** The files and folders that it names: absolute, or relative to the chat's folder. */
+  paths: string[];
+  /** The call in full, where the line and the result do not already say it. */
+  input?: string;
+}
+
+/** A call has its label from when it is logged. One in an older log gets it when it is read. */
+export interface ToolCall extends Partial<CallLabel> {
   type: "tool-call";
   id: string;
   name: string;

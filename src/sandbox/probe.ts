@@ -1,10 +1,12 @@
 // Finds out what confines work on this machine. Launches decide; error text is only passed on to the user.
 import { execFile } from "node:child_process";
 import { realpath } from "node:fs/promises";
+import { lazy } from "../base/async.ts";
 import { oneLine } from "../base/text.ts";
 import { findExecutables, pathFolders } from "../disk/executables.ts";
 import { isInside, resolveLinks } from "../disk/paths.ts";
 import type { Check } from "../protocol/doctor.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import type { SandboxStatus } from "./status.ts";
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -83,4 +85,14 @@ export function sandboxCheck(status: SandboxStatus): Check {
   const caveat =
     status.kind === "bubblewrap" && !status.mountsProc ? " It runs without /proc, which this container refuses." : "";
   return { check: "sandbox", ok: true, detail: `${status.kind} starts (${status.program}).${caveat}` };
+}
+
+/** The user is told once when there is no sandbox. */
+export function probeOnFirstUse(ports: WindowPorts): () => Promise<SandboxStatus> {
+  return lazy(async () => {
+    const status = await probeSandbox(ports.env, ports.workspace.folders());
+    const meanwhile = "Until then each command asks first, and a plugin runs only if you trust it.";
+    if (status.kind === "none") ports.notify("warning", `There is no sandbox: ${status.problem} ${meanwhile}`);
+    return status;
+  });
 }

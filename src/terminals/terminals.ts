@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { DisposableStore } from "../base/disposable.ts";
 import { messageOf } from "../base/errors.ts";
-import type { Conversations } from "../chat/conversation.ts";
+import type { Chats } from "../chat/chats.ts";
 import type { Check } from "../protocol/doctor.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import type { ProcessInfo } from "../protocol/terminal-host.ts";
@@ -39,28 +39,31 @@ export interface Terminals extends TerminalApi {
 
 interface TerminalNeeds {
   ports: WindowPorts;
-  chats: Conversations;
+  chats: Chats;
   sandbox(): Promise<SandboxStatus>;
   /** The variables that may hold a provider's key, which commands do not inherit. */
   keyVariables(): string[];
 }
 
 /** Records how a chat's command ended, and tells the chat if it is waiting to hear. */
-async function reportEnd(shell: ChatShell, chats: Conversations, info: ProcessInfo): Promise<void> {
+async function reportEnd(shell: ChatShell, chats: Chats, info: ProcessInfo): Promise<void> {
   const { id, owner, end } = info;
   if (!end || owner.kind !== "agent") return;
   (await shell.histories.of(owner.id)).end(id, end);
   if (!info.notify || shell.windowClosing) return;
-  const chat = chats.find(owner.id) ?? (await unlessGone(chats.open(owner.id)));
-  const unread = await shell.claimEnd(id);
-  if (unread === undefined) return;
-  const note = {
-    kind: "process",
-    text: exitNotice(info, unread),
-    label: `Ended (${statusOf(info)}): ${commandOf(info)}`,
-  } as const;
-  // A user who stops a command does not want the agent to start on something.
-  chat?.tell(note, { wake: end.reason !== "stopped" });
+  const chat = await chats.open(owner.id).catch(() => {
+    // The chat is deleted, so nobody is left to tell. The end is claimed all the same.
+  });
+  const lease = chat?.lease();
+  try {
+    const unread = await shell.claimEnd(id);
+    if (unread === undefined) return;
+    const label = `Ended (${statusOf(info)}): ${commandOf(info)}`;
+    // A user who stops a command does not want the agent to start on something.
+    chat?.tell({ kind: "process", text: exitNotice(info, unread), label }, { wake: end.reason !== "stopped" });
+  } finally {
+    lease?.dispose();
+  }
 }
 
 export function createTerminals({ ports, chats, sandbox, keyVariables }: TerminalNeeds): Terminals {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { abortable } from "../base/async.ts";
 import { refuse } from "../base/errors.ts";
 import { judgeCommand } from "../policy/commands.ts";
 import { isHidden, writeObjection } from "../policy/paths.ts";
@@ -11,15 +12,11 @@ import {
   type Need,
   type Permit,
 } from "../protocol/access.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import { accessSetting, approvalsSetting, type Settings, setting, shellRulesSetting } from "../protocol/settings.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 
 const allowedToolsSetting = setting("tools.allow", z.array(z.string()).default([]));
-
-export interface GateEnvironment {
-  settings: Settings;
-  boundary(): Promise<Boundary>;
-  trusted(): boolean;
-}
 
 /** The limits of a side chat, on top of its parent's access. */
 export interface Restraint {
@@ -37,8 +34,8 @@ export interface GateKeeper {
   ask(request: ApprovalRequest, signal?: AbortSignal): Promise<ApprovalAnswer>;
 }
 
-export function userAccess({ settings, trusted }: GateEnvironment): Access {
-  return trusted() ? accessSetting(settings) : "read-only";
+export function userAccess(settings: Settings, workspace: Workspace): Access {
+  return workspace.trusted() ? accessSetting(settings) : "read-only";
 }
 
 interface Assessment {
@@ -52,8 +49,13 @@ interface Assessment {
   rule?: string;
 }
 
-function assessCommand(need: Need & { kind: "command" }, access: Access, environment: GateEnvironment): Assessment {
-  const verdict = judgeCommand(need.command, shellRulesSetting(environment.settings), need.cwd);
+function assessCommand(
+  need: Need & { kind: "command" },
+  access: Access,
+  settings: Settings,
+  trusted: boolean,
+): Assessment {
+  const verdict = judgeCommand(need.command, shellRulesSetting(settings), need.cwd);
   if (verdict.decision === "deny") refuse(verdict.reason ?? "A rule denies this command.");
   const wanted = need.access ?? access;
   const beyond = exceeds(wanted, access);
@@ -65,7 +67,7 @@ function assessCommand(need: Need & { kind: "command" }, access: Access, environ
   const always = [
     verdict.decision === "ask" && (verdict.reason ?? "A rule asks before this command."),
     beyond && `The command asks for ${wanted} access, and this chat has ${access}.`,
-    !environment.trusted() && "This workspace is not trusted.",
+    !trusted && "This workspace is not trusted.",
   ];
   return {
     writes: verdict.writes || Boolean(need.unconfined) || exceeds(need.access ?? "read-only", "read-only"),
@@ -73,7 +75,7 @@ function assessCommand(need: Need & { kind: "command" }, access: Access, environ
     beyond,
     reasons: [...always, ...byRule].filter((reason) => typeof reason === "string" && reason !== "") as string[],
     // A rule is offered only when it would have spared this question.
-    rule: beyond || !environment.trusted() ? undefined : verdict.rule,
+    rule: beyond || !trusted ? undefined : verdict.rule,
   };
 }
 
@@ -81,7 +83,8 @@ async function assess(
   need: Need,
   access: Access,
   boundary: Boundary,
-  environment: GateEnvironment,
+  settings: Settings,
+  trusted: boolean,
 ): Promise<Assessment> {
   const full = access === "danger-full-access";
   const needsMore = (writes: boolean, reason: string | false | undefined): Assessment =>
@@ -98,7 +101,7 @@ async function assess(
       return needsMore(true, objection ?? (access === "read-only" && "This chat has read-only access."));
     }
     case "command":
-      return assessCommand(need, access, environment);
+      return assessCommand(need, access, settings, trusted);
     case "input":
       return needsMore(
         need.access !== "read-only",
@@ -108,7 +111,7 @@ async function assess(
       if (need.confined || need.readOnly) return needsMore(false, false);
       if (access === "read-only")
         return needsMore(true, "The tool may change things, and this chat has read-only access.");
-      const allowed = full || allowedToolsSetting(environment.settings).includes(need.name);
+      const allowed = full || allowedToolsSetting(settings).includes(need.name);
       const reasons = allowed ? [] : ["The tool runs outside the sandbox and may change things."];
       return { writes: true, reasons, rule: need.name };
     }
@@ -140,11 +143,11 @@ async function saveRule(settings: Settings, need: Need, rule: string): Promise<v
 }
 
 /** The one place that decides whether a step runs, asks the user or is refused. */
-export function createGate(environment: GateEnvironment, keeper: GateKeeper): Permit {
+export function createGate(settings: Settings, workspace: Workspace, keeper: GateKeeper): Permit {
   return async (need, signal) => {
     const access = keeper.access();
-    const boundary = await environment.boundary();
-    const step = await assess(need, access, boundary, environment);
+    const boundary = await workspace.boundary();
+    const step = await assess(need, access, boundary, settings, workspace.trusted());
     const reasons = [...step.reasons];
     const asksNetwork = need.kind === "command" && need.network === true;
 
@@ -160,14 +163,14 @@ export function createGate(environment: GateEnvironment, keeper: GateKeeper): Pe
     if (caution) reasons.push(caution.reason);
 
     if (reasons.length > 0) {
-      if (approvalsSetting(environment.settings) === "never") {
+      if (approvalsSetting(settings) === "never") {
         refuse(`${reasons.join(" ")} That needs the user's approval, and outrigger.approvals is "never".`);
       }
       const rule = firstWrite ? undefined : step.rule;
       const answer = await keeper.ask({ ...describe(need), reasons, need, access, rule }, signal);
       if (answer === "deny")
         refuse("the user declined this step. Do not try it another way; ask what they want instead.");
-      if (answer === "always" && rule) await saveRule(environment.settings, need, rule);
+      if (answer === "always" && rule) await saveRule(settings, need, rule);
       if (firstWrite) restraint?.unlock();
       caution?.accept();
     }
@@ -184,4 +187,13 @@ export function createGate(environment: GateEnvironment, keeper: GateKeeper): Pe
       network: granted === "danger-full-access" || asksNetwork,
     };
   };
+}
+
+/** The gate for work that belongs to no chat, such as a plugin's command. `asker` is the name that the user sees. */
+export function gateOutsideChats(ports: WindowPorts, workspace: Workspace): (asker: string) => Permit {
+  return (asker) =>
+    createGate(ports.settings, workspace, {
+      access: () => userAccess(ports.settings, workspace),
+      ask: async (request, signal) => ((await abortable(ports.confirm(asker, request), signal)) ? "allow" : "deny"),
+    });
 }

@@ -1,14 +1,15 @@
-import type { Part } from "../app/core.ts";
-import type { Ports } from "../app/ports.ts";
 import { onceEach } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import type { Tool } from "./tool.ts";
 
-/** The tools of all parts, in their order. A part that fails costs only its own, and the first tool of a name wins. */
-export function toolGatherer(parts: () => readonly Part[], ports: Ports): () => Promise<Tool[]> {
+type ToolSource = { tools(): readonly Tool[] | Promise<readonly Tool[]> };
+
+/** The tools of all sources, in their order. One that fails costs only its own, and the first tool of a name wins. */
+export function toolGatherer(sources: () => readonly ToolSource[], ports: WindowPorts): () => Promise<Tool[]> {
   const warnOnce = onceEach((message) => ports.notify("warning", message));
   return async () => {
-    const results = await Promise.allSettled(parts().map(async (part) => (await part.tools?.()) ?? []));
+    const results = await Promise.allSettled(sources().map(async (source) => source.tools()));
     const tools = new Map<string, Tool>();
     for (const result of results) {
       if (result.status === "rejected") warnOnce(`Some tools are missing. ${messageOf(result.reason)}`);

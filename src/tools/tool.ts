@@ -5,12 +5,15 @@ import type { ChatEvent, EventBody, ToolResult } from "../protocol/events.ts";
 import type { Hooks } from "../protocol/hooks.ts";
 import type { ToolSpec } from "../protocol/messages.ts";
 import { validate } from "../protocol/validate.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 
 /** Everything about one call. Calls that run at once never share it. */
 export interface ToolContext {
   readonly chatId: string;
   /** Set in a side chat. */
   readonly parentId: string | undefined;
+  readonly workspace: Workspace;
+  /** Short for `workspace.cwd`. */
   readonly cwd: string;
   /** What the chat may do without asking. */
   readonly access: Access;

@@ -1,8 +1,18 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Ports } from "../app/ports.ts";
 import { resolveLinks } from "../disk/paths.ts";
 import type { Boundary } from "../protocol/access.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
+
+/** The folders that a chat works in, and what lies out of its reach. */
+export interface Workspace {
+  /** Where relative paths start. */
+  readonly cwd: string;
+  trusted(): boolean;
+  boundary(): Promise<Boundary>;
+  /** The same folders, with another working directory. */
+  at(cwd: string): Workspace;
+}
 
 /** Where keys, tokens and passwords are usually kept, relative to the home folder. */
 export const CREDENTIAL_PATHS = [
@@ -34,7 +44,7 @@ const resolveAll = (paths: readonly string[]): Promise<string[]> =>
   Promise.all(paths.map((path) => resolveLinks(path).catch(() => path)));
 
 /** Resolved again only when the workspace's folders change, since every tool call asks. */
-export function trackBoundary(ports: Ports): () => Promise<Boundary> {
+function trackBoundary(ports: WindowPorts): () => Promise<Boundary> {
   let known: { key: string; boundary: Promise<Boundary> } | undefined;
   const resolve = async (folders: readonly string[]): Promise<Boundary> => {
     const credentials = CREDENTIAL_PATHS.map((path) => join(ports.env.HOME ?? homedir(), path));
@@ -47,4 +57,18 @@ export function trackBoundary(ports: Ports): () => Promise<Boundary> {
     if (known?.key !== key) known = { key, boundary: resolve(folders) };
     return known.boundary;
   };
+}
+
+/** The folders that the window has open, as they change. Its working directory is the first, or else the home folder. */
+export function windowWorkspace(ports: WindowPorts): Workspace {
+  const boundary = trackBoundary(ports);
+  const at = (cwd?: string): Workspace => ({
+    get cwd() {
+      return cwd ?? ports.workspace.folders()[0] ?? ports.env.HOME ?? homedir();
+    },
+    trusted: () => ports.workspace.trusted(),
+    boundary,
+    at,
+  });
+  return at();
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MAX_PROMPT_CHARS, MAX_QUEUED } from "../../src/chat/chat.ts";
+import { MAX_PROMPT_CHARS, MAX_QUEUED } from "../../src/chat/turn-queue.ts";
 import { eventsOf, heldStep, testApp } from "../support/fixture.ts";
 import { refusal, unpairedCalls } from "../support/requests.ts";
 import { call, lastText, sendChunk, textOf } from "../support/scripted-model.ts";
@@ -51,7 +51,7 @@ test.each([
   expect((await chat.send({ text: "Keep me" })).error.message).toMatch(cause);
   await ports.settings.update("model", "test/scripted");
   await ports.settings.update("access", undefined);
-  expect((await chat.resume()).reason).toBe("completed");
+  expect((await chat.turns.resume()).reason).toBe("completed");
   expect(lastText(model.requests[0])).toBe("Keep me");
 });
 
@@ -84,7 +84,7 @@ test("a queued prompt can be taken back", async () => {
   const turn = chat.send({ text: "First" });
   await first.arrived;
   const second = chat.send({ text: "Never mind" });
-  chat.unqueue(chat.state.queue[0].seq);
+  chat.turns.unqueue(chat.state.queue[0].seq);
   first.release("Done.");
   await turn;
   expect((await second).reason).toBe("cancelled");
@@ -176,7 +176,7 @@ test("an empty prompt, an oversized one and a full queue are refused at once", a
   await expect(chat.send({ text: " \n" })).rejects.toMatchObject({ code: "empty-prompt" });
   await expect(chat.send({ text: "x".repeat(MAX_PROMPT_CHARS + 1) })).rejects.toMatchObject({ code: "too-large" });
   model.script(heldStep().step);
-  for (let sent = 0; sent <= MAX_QUEUED; sent++) void chat.submit({ text: "More" });
+  for (let sent = 0; sent <= MAX_QUEUED; sent++) void chat.send({ text: "More" });
   await expect(chat.send({ text: "One more" })).rejects.toMatchObject({ code: "queue-full" });
 });
 

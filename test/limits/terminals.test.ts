@@ -14,7 +14,7 @@ test("4 MiB of input reaches a program, and 16 MiB is refused", async () => {
     title: "count",
     run: ["wc", "-c"],
     cwd: workspace,
-    grant: { ...(await app.boundary()), ...FULL, network: false },
+    grant: { ...(await app.workspace.boundary()), ...FULL, network: false },
     onOutput: (text) => (output += text),
   });
   await expect(handle.write("x".repeat(16 * 2 ** 20))).rejects.toThrow("At most 4 MiB of input");
@@ -30,7 +30,7 @@ test("a command of 500 KiB runs", async () => {
 
 test("200 finished processes stay in the list, and further ones push out the oldest", async () => {
   const { app, workspace } = await shellApp();
-  const grant = { ...(await app.boundary()), ...FULL, network: false };
+  const grant = { ...(await app.workspace.boundary()), ...FULL, network: false };
   const launch = { owner: { kind: "plugin", id: "test" }, title: "true", run: ["true"], cwd: workspace, grant };
   const ids: string[] = [];
   const listedAfter = async (count: number) => {

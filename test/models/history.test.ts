@@ -161,7 +161,7 @@ it("sends only valid requests, whatever was cut, stopped, compacted or switched 
         strict.script({ thought: "Hm.", text: "Stop me", calls: [read()], cutAfter: "path", hang: true });
       const stoppers = [
         chat.onEvent(({ type }) => type === "approval" && chat.stop()),
-        chat.onLive(({ text }) => text?.includes("Stop me") && chat.stop()),
+        chat.live.onUpdate(({ text }) => text?.includes("Stop me") && chat.stop()),
       ];
       await chat.send({ text: "Go" });
       for (const stopper of stoppers) stopper.dispose();

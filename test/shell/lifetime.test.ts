@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createApp } from "../../src/app/create-app.ts";
+import { createApp } from "../../src/app/app.ts";
 import { delay } from "../../src/base/async.ts";
 import { eventsOf } from "../support/fixture.ts";
 import { root } from "../support/paths.ts";
@@ -17,7 +17,7 @@ async function launch(world, run, more: any = {}) {
     title: "test",
     run,
     cwd: world.workspace,
-    grant: { ...(await world.app.boundary()), access, network: false },
+    grant: { ...(await world.app.workspace.boundary()), access, network: false },
     onOutput: (text, stream) => (output[stream] += text),
     ...rest,
   });

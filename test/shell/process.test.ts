@@ -139,7 +139,7 @@ test("the agent's keys wait while the user types", async () => {
   const id = await world.start('read a; read b; echo "<$a|$b>"', { pty: true });
   const tab = await openTab(world, id);
   tab.link.type("us");
-  world.chat.onLive(({ type }) => type === "progress" && setTimeout(() => tab.link.type("er\r"), 300));
+  world.chat.live.onUpdate(({ type }) => type === "progress" && setTimeout(() => tab.link.type("er\r"), 300));
   await world.act("submit", id, { data: "agent" });
   await expect.poll(tab.text).toContain("<user|agent>");
 });
@@ -152,7 +152,7 @@ test("Stop takes back the keys that still wait for the user", async () => {
   tab.link.type("user");
   world.model.script(call("process", { action: "submit", id, data: "stopped" }));
   const begun = new Promise((resolve) =>
-    world.chat.onLive(({ type }) => type === "progress" && setTimeout(resolve, 200)),
+    world.chat.live.onUpdate(({ type }) => type === "progress" && setTimeout(resolve, 200)),
   );
   void world.chat.send({ text: "Go." });
   await begun;

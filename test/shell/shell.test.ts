@@ -167,7 +167,7 @@ describe("in the background", () => {
   test("an exit that the agent saw in a poll is not told again", async () => {
     const world = await shellApp();
     const id = await world.start(gated, { notifyOnExit: true });
-    world.chat.onLive(({ processId }) => processId && writeFiles(world.workspace, { go: "" }));
+    world.chat.live.onUpdate(({ processId }) => processId && writeFiles(world.workspace, { go: "" }));
     expect(await world.ended(id)).toBe("exit 4\nearly\nlate\n");
     await world.shell("true");
     expect(eventsOf(world.chat, "note").filter(({ kind }) => kind === "process")).toEqual([]);
@@ -175,7 +175,7 @@ describe("in the background", () => {
 
   test("live output shows while it runs, and the user can send it to the background", async () => {
     const world = await shellApp();
-    world.chat.onLive(
+    world.chat.live.onUpdate(
       ({ output, processId }) => output === "early\n" && world.app.terminals.sendToBackground(processId),
     );
     expect(await world.shell(gated, { yieldMs: 120_000 })).toMatch(
@@ -186,7 +186,7 @@ describe("in the background", () => {
   test("a reload keeps the command that a turn was waiting for, and its exit still wakes the chat", async () => {
     const world = await shellApp();
     world.model.script(call("shell", { command: gated, yieldMs: 50_000 }));
-    const started = new Promise((resolve) => world.chat.onLive(({ output }) => output && resolve(output)));
+    const started = new Promise((resolve) => world.chat.live.onUpdate(({ output }) => output && resolve(output)));
     void world.chat.send({ text: "Go." });
     await started;
     await world.reload();

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { createApp } from "../../src/app/create-app.ts";
+import { createApp, type Ports } from "../../src/app/app.ts";
 import { Emitter } from "../../src/base/emitter.ts";
 import { root } from "./paths.ts";
 import { startScriptedModel } from "./scripted-model.ts";
@@ -38,7 +38,7 @@ export async function startApp(options: any = {}) {
   const values = { ...model.settings, ...options.settings };
   const changed = new Emitter();
   const secrets = new Map();
-  const ports = {
+  const ports: Ports = {
     distDir: join(root, "dist"),
     storageDir: folders.storage,
     windowId: basename(folders.base),
@@ -65,12 +65,13 @@ export async function startApp(options: any = {}) {
     },
     ...options.ports,
   };
+  const app = createApp(ports);
   const world = {
     ...folders,
     ports,
     model,
-    app: undefined as any,
-    chat: undefined as any,
+    app,
+    chat: app.currentChat.get(),
     notifications: [] as string[],
     /** Approvals asked outside any chat, and the answer that they get. */
     confirmations: [] as any[],
@@ -89,7 +90,7 @@ export async function startApp(options: any = {}) {
       chat.onEvent((event) => {
         if (event.type !== "approval") return;
         requests.push(event.request);
-        chat.approve(event.approvalId, answer);
+        chat.replies.approve(event.approvalId, answer);
       });
       return requests;
     },
@@ -108,7 +109,5 @@ export async function startApp(options: any = {}) {
       if (!options.base) rmSync(folders.base, { recursive: true, force: true, maxRetries: 5 });
     },
   };
-  world.app = createApp(ports);
-  world.chat = world.app.currentChat.get();
   return world;
 }

@@ -9,7 +9,7 @@ test("a question waits for the user, and the model gets the answer", async () =>
   model.script(call("ask_user", { question: "Which port?", options: ["80", "8080"] }), "Using it.");
   const turn = chat.send({ text: "Serve it" });
   await expect.poll(() => chat.state.questions.length).toBe(1);
-  expect(chat.answer(chat.state.questions[0].questionId, "8080")).toBe(true);
+  expect(chat.replies.answer(chat.state.questions[0].questionId, "8080")).toBe(true);
   expect((await turn).reply).toBe("Using it.");
   expect(model.results()).toEqual(["The user answered: 8080"]);
 });

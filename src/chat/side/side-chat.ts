@@ -1,12 +1,9 @@
 import * as z from "zod";
+import type { Disposable } from "../../base/disposable.ts";
 import { OutriggerError } from "../../base/errors.ts";
-import { modelContext, remembered, textOf } from "../../chat-log/context.ts";
 import type { ChatLog } from "../../chat-log/log.ts";
 import type { ChatIdentity } from "../../chat-log/log-lines.ts";
-import { UNWATCHED } from "../../engines/native/compaction.ts";
-import { currentPrefix } from "../../engines/native/prefix.ts";
 import type { Attachment, Note } from "../../protocol/events.ts";
-import type { Message } from "../../protocol/messages.ts";
 import { setting } from "../../protocol/settings.ts";
 import { FINDING_HEADING } from "../../protocol/view-constants.ts";
 import type { Restraint } from "../../tools/gate.ts";
@@ -26,6 +23,8 @@ export type Subject = () => Promise<Attachment>;
 export class SideChat implements Restraint {
   readonly chat: Chat;
   subject?: Subject;
+  /** Held while this side chat is open or can be reopened. */
+  parentLease?: Disposable;
   hasScratchCopy = false;
   private unlocked = false;
   private lastPresent: string;
@@ -40,12 +39,11 @@ export class SideChat implements Restraint {
     public seen: number,
   ) {
     this.lastPresent = describePresent(parent);
-    this.chat = new Chat(parent.environment, identity, log, {
+    this.chat = new Chat(parent.environment, parent.workspace, identity, log, {
       parentId: parent.id,
       access: () => parent.access,
       restraint: this,
       tools: parent.lastTools,
-      keepsSystem: true,
       briefing: () => this.briefing(),
     });
   }
@@ -87,15 +85,8 @@ export class SideChat implements Restraint {
   }
 
   /** A summary for the user to edit and send back. It does not join the conversation. */
-  async draftFinding(signal: AbortSignal): Promise<string> {
-    const { chat } = this;
-    const { messages, cacheMarks } = modelContext(remembered(chat.log));
-    const [model, prefix] = await Promise.all([chat.environment.resolveModel(chat.model), currentPrefix(chat)]);
-    const ask: Message = { role: "user", text: ASK_FOR_FINDING };
-    const request = { ...prefix, messages: [...messages, ask], cacheMarks, reasoning: chat.reasoning };
-    const reply = await model.complete(request, UNWATCHED, signal);
-    if (reply.usage) chat.record({ type: "usage", usage: reply.usage });
-    return textOf(reply).trim();
+  draftFinding(signal: AbortSignal): Promise<string> {
+    return this.chat.engine.askAside(ASK_FOR_FINDING, signal);
   }
 
   private async briefing(): Promise<Note[]> {

@@ -46,6 +46,8 @@ export class SideChats {
   readonly onDidLeave = this.left.event;
   private readonly open = new Map<string, SideChat>();
   private closed: SideChat[] = [];
+  /** This window's side chats from before a reload that it does not show yet. */
+  readonly asleep = new Set<string>();
   /** What reads or deletes scratch copies takes turns, so that a side chat that is leaving does not come back. */
   private readonly inOrder = serial();
   private readonly sweep = lazy(() => this.scratch.deleteOlderThan(SCRATCH_LIFETIME_MS).catch(() => {}));
@@ -54,7 +56,7 @@ export class SideChats {
     private readonly chats: Chats,
     private readonly scratch: ChatStore,
   ) {
-    chats.onDidEnd((id) => void this.closeChildrenOf(id));
+    chats.onDidEnd((id) => this.closeChildrenOf(id));
   }
 
   fork(parent: Chat, options: ForkOptions = {}): SideChat {
@@ -74,6 +76,22 @@ export class SideChats {
     side.subject = options.subject;
     if (options.about) log.append({ type: "note", ...side.noteOn(options.about) });
     return side;
+  }
+
+  /** From a side chat, the new one is another fork of the same parent. */
+  forkBeside(source: Chat, options: ForkOptions = {}): SideChat {
+    const parent = this.find(source.id)?.parent;
+    return parent ? this.fork(parent, { ...options, atSeq: undefined }) : this.fork(source, options);
+  }
+
+  /** A chat, or a side chat that may still have to come back from before a reload. */
+  async openAny(id: string): Promise<Chat> {
+    try {
+      return await this.chats.open(id);
+    } catch (error) {
+      if (codeOf(error) !== "not-found") throw error;
+      return (await this.get(id).catch(() => Promise.reject(error))).chat;
+    }
   }
 
   find(id: string): SideChat | undefined {
@@ -104,7 +122,9 @@ export class SideChats {
     return this.inOrder(async () => {
       // It may have been on its way back from a reload.
       const side = (await ending) ?? (await this.end(id));
-      if (side) this.closed = [...this.closed, side].slice(-MAX_REOPENABLE);
+      if (side) this.closed.push(side);
+      else await this.chats.end(id);
+      this.forgetClosed((_, index) => index < this.closed.length - MAX_REOPENABLE);
       await this.scratch.delete(id);
       this.left.fire({ id, promoted: false });
     });
@@ -120,32 +140,33 @@ export class SideChats {
       const log = new ChatLog(chat.log.range(length + 1), undefined, { log: parent.log, length });
       const side = this.add(new SideChat(parent, chat.identity, log, last.seen));
       side.subject = last.subject;
-      this.closed.pop();
+      this.forgetClosed((closed) => closed === last);
       return side;
     });
   }
 
   /** Turns a side chat into a stored chat with the same id. Its turn and processes go on. */
   async promote(id: string): Promise<Chat> {
-    const { chat, parent } = await this.get(id);
+    const { chat, parent, parentLease } = await this.get(id);
     if (!this.open.has(id)) throw notOpen(id);
     // The history lists no chat without a name.
     if (!chat.state.title && parent.state.title) this.chats.rename(chat, `Fork of ${parent.state.title}`);
     this.chats.keep(chat);
     this.open.delete(id);
     chat.role = {};
+    parentLease?.dispose();
     const left = this.inOrder(async () => {
       this.left.fire({ id, promoted: true });
       await this.scratch.delete(id);
     });
     chat.tell({ kind: "instructions", text: PROMOTED });
-    await left;
+    await chat.use(() => left);
     return chat;
   }
 
   private async end(id: string): Promise<SideChat | undefined> {
     const side = this.open.get(id);
-    if (this.open.delete(id)) await this.chats.remove(id);
+    if (this.open.delete(id)) await this.chats.end(id);
     return side;
   }
 
@@ -154,6 +175,7 @@ export class SideChats {
       throw new OutriggerError("create-failed", `${MAX_OPEN_SIDE_CHATS} side chats are open. Close one first.`);
     }
     this.open.set(side.id, side);
+    side.parentLease = side.parent.lease();
     this.chats.add(side.chat);
     return side;
   }
@@ -165,19 +187,32 @@ export class SideChats {
     const opening = source.length > 0 ? this.chats.open(source.id) : this.chats.openOrCreate(source.id);
     const parent = await opening.catch((error) => (codeOf(error) === "not-found" ? undefined : Promise.reject(error)));
     if (!parent || parent.log.lastSeq < source.length) {
+      await this.chats.end(id);
       await this.scratch.delete(id);
       throw new OutriggerError("not-found", "The chat that this side chat was forked from has been deleted.");
     }
     const log = new ChatLog(stored.events, stored.file, { log: parent.log, length: source.length });
     const side = new SideChat(parent, identity, log, seenBy(log, parent, identity.createdAt));
     side.hasScratchCopy = true;
-    side.chat.recover();
+    side.chat.turns.recover();
     return this.add(side);
   }
 
   private async closeChildrenOf(parentId: string): Promise<void> {
-    const children = [...this.open.values()].filter(({ parent }) => parent.id === parentId);
-    await Promise.allSettled(children.map(({ id }) => this.close(id)));
-    this.closed = this.closed.filter(({ parent }) => parent.id !== parentId);
+    const children = [...this.open.values()].filter(({ parent }) => parent.id === parentId).map(({ id }) => id);
+    const closing = children.map((id) => this.close(id));
+    for (const id of [...this.asleep]) {
+      // One that cannot be read is reported when its tab is selected.
+      const stored = await this.scratch.read(id).catch(() => undefined);
+      if (stored?.file.header.parent?.id === parentId && !children.includes(id)) closing.push(this.close(id));
+    }
+    await Promise.allSettled(closing);
+    this.forgetClosed(({ parent }) => parent.id === parentId);
+  }
+
+  private forgetClosed(which: (side: SideChat, index: number) => boolean): void {
+    const gone = this.closed.filter(which);
+    this.closed = this.closed.filter((side) => !gone.includes(side));
+    for (const { parentLease } of gone) parentLease?.dispose();
   }
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { OutriggerError } from "../../base/errors.ts";
+import type { Taken } from "../../chat/intake.ts";
 import { validate } from "../../protocol/validate.ts";
-import type { Taken } from "./chat-ui.ts";
 
 export function textArgument(value: unknown, name: string): string | undefined {
   return validate(z.string().optional(), value, `Wrong argument “${name}”`);

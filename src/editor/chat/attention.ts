@@ -1,6 +1,6 @@
-import type { Chat } from "../../app/app.ts";
 import { type Disposable, DisposableStore } from "../../base/disposable.ts";
 import { oneLine } from "../../base/text.ts";
+import type { Chat } from "../../chat/chat.ts";
 import { notify } from "../notify.ts";
 import type { ChatUi } from "./chat-ui.ts";
 
@@ -14,7 +14,8 @@ export function callForAttention(ui: ChatUi): Disposable {
     const { approvals, questions, title } = chat.state;
     const [first] = [...approvals, ...questions];
     if (first?.seq !== seq || ui.shows(chat) || ui.app.chats.runsElsewhere(chat.id)) return;
-    if (await notify("info", `The chat “${oneLine(title, 40)}” ${wish}`, "Show")) await ui.reveal(chat);
+    if (await notify("info", `The chat “${oneLine(title, 40)}” ${wish}`, "Show"))
+      await ui.reveal(await ui.chat(chat.id));
   };
   subscriptions.add(
     ui.app.chats.onDidAdd((chat) =>

@@ -5,7 +5,7 @@ import type { Feature } from "../feature.ts";
 import { optionsArgument, replyOf, textArgument } from "./arguments.ts";
 import type { ChatUi } from "./chat-ui.ts";
 
-const ofSession = { sessionId: z.string() };
+const ofChat = { sessionId: z.string() };
 
 export function chatCommands(ui: ChatUi): Feature["commands"] {
   const { app, main, panels, editorContext } = ui;
@@ -17,25 +17,29 @@ export function chatCommands(ui: ChatUi): Feature["commands"] {
       return { sessionId: id };
     },
     async "outrigger.chat.send"(given, options) {
-      const chat = await ui.chat(optionsArgument(options, ofSession).sessionId);
+      const { sessionId, typed = true } = optionsArgument(options, { ...ofChat, typed: z.boolean() });
+      const chat = await ui.chat(sessionId);
       let text = textArgument(given, "text");
       if (text === undefined) {
-        text = await vscode.window.showInputBox({ title: "Send to Chat", prompt: "What should the agent do?" });
+        text = await chat.use(() =>
+          vscode.window.showInputBox({ title: "Send to Chat", prompt: "What should the agent do?" }),
+        );
         if (!text) return undefined;
         await ui.reveal(chat);
       }
-      return replyOf(await ui.take(chat, text));
+      return replyOf(await (typed ? ui.takeTyped(chat, text) : app.intake.take(chat, { text })));
     },
-    "outrigger.chat.stop": async (options) => ui.stop(await ui.chat(optionsArgument(options, ofSession).sessionId)),
+    "outrigger.chat.stop": async (options) =>
+      app.intake.stop(await ui.chat(optionsArgument(options, ofChat).sessionId)),
     async "outrigger.chat.compact"(options) {
-      const { sessionId = panels.active, focus } = optionsArgument(options, { ...ofSession, focus: z.string() });
-      await ui.compact(await ui.chat(sessionId), focus);
+      const { sessionId = panels.active, focus } = optionsArgument(options, { ...ofChat, focus: z.string() });
+      await (await ui.chat(sessionId)).compact(focus);
     },
     async "outrigger.chat.addSelection"() {
       const { label } = editorContext.selection();
       // A file on disk is named by its lines, which stays right when the selection moves on.
       const saved = editorContext.editor?.document.uri.scheme === "file";
-      const inFirstFolder = (await app.files.attach(app.currentChat.get().cwd, label)) !== undefined;
+      const inFirstFolder = (await app.files.attach(app.currentChat.get().workspace, label)) !== undefined;
       (await main.reveal()).addToDraft(`@${saved && inFirstFolder ? asMention(label) : "selection"} `);
     },
   };

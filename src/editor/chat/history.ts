@@ -1,9 +1,11 @@
 // Stored chats: search, resume, rename, export and delete.
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { type Chat, type ChatSummary, toMarkdown } from "../../app/app.ts";
 import { delay } from "../../base/async.ts";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
+import type { Chat } from "../../chat/chat.ts";
+import { toMarkdown } from "../../chat-log/markdown.ts";
+import type { ChatSummary } from "../../chat-log/store.ts";
 import type { Feature } from "../feature.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { textArgument } from "./arguments.ts";
@@ -83,7 +85,7 @@ export function historyCommands(ui: ChatUi): Feature["commands"] {
     const act = async ({ id, title }: Item, pressed?: vscode.QuickInputButton): Promise<void> => {
       picker.hide();
       if (pressed === DELETE) await askDelete(id, title);
-      else if (pressed === RENAME) await askName(await chats.open(id));
+      else if (pressed === RENAME) await (await chats.open(id)).use(askName);
       else return pressed ? showMarkdown(await chats.open(id)) : ui.reveal(await chats.open(id));
       browse();
     };
@@ -112,7 +114,7 @@ export function historyCommands(ui: ChatUi): Feature["commands"] {
     "outrigger.chat.resume": async (id) => (id === undefined ? browse() : ui.reveal(await ui.chat(sessionId(id)))),
     async "outrigger.chat.rename"(id, given) {
       const chat = await ui.chat(sessionId(id));
-      if (id === undefined) return askName(chat);
+      if (id === undefined) return chat.use(askName);
       const title = textArgument(given, "title")?.trim();
       if (!title) throw new OutriggerError("bad-request", "The new title is missing. Pass it after the session id.");
       chats.rename(chat, title);

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
-import type { App, Chat } from "../../app/app.ts";
+import type { App } from "../../app/app.ts";
 import { type Deferred, deferred } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
+import type { Chat } from "../../chat/chat.ts";
 import { notify } from "../notify.ts";
 import { loadChatPage } from "./page.ts";
 import { CHAT_VIEW } from "./view-ids.ts";
@@ -24,7 +25,9 @@ export class MainView {
   async restoreCurrent(): Promise<void> {
     const { app, context } = this;
     const id = context.workspaceState.get<string>(CURRENT_CHAT);
-    context.subscriptions.push(app.onDidChangeCurrent((chat) => context.workspaceState.update(CURRENT_CHAT, chat.id)));
+    context.subscriptions.push(
+      app.currentChat.onDidChange((chat) => context.workspaceState.update(CURRENT_CHAT, chat.id)),
+    );
     try {
       if (id) app.currentChat.set(await app.chats.openOrCreate(id));
     } catch (error) {
@@ -48,7 +51,7 @@ export class MainView {
       },
       this.handlers(),
     );
-    const following = this.app.onDidChangeCurrent((chat) => connection.show(chat));
+    const following = this.app.currentChat.onDidChange((chat) => connection.show(chat));
     webview.onDidReceiveMessage((message) => connection.receive(message));
     view.onDidDispose(() => {
       following.dispose();
@@ -64,12 +67,12 @@ export class MainView {
   }
 
   shows(chat: Chat): boolean {
-    return this.view?.visible === true && this.app.current() === chat;
+    return this.view?.visible === true && this.app.currentChat.peek() === chat;
   }
 
   /** Brings the view up, on `chat` if given, with the focus in its message box. */
   async reveal(chat?: Chat): Promise<ViewConnection> {
-    if (chat && chat !== this.app.current()) this.app.currentChat.set(chat);
+    if (chat && chat !== this.app.currentChat.peek()) this.app.currentChat.set(chat);
     await vscode.commands.executeCommand(`${CHAT_VIEW}.focus`);
     const connection = await this.connection.promise;
     connection.focus();

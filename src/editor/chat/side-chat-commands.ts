@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import type { ForkOptions, SideChat } from "../../app/app.ts";
 import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import type { SideChat } from "../../chat/side/side-chat.ts";
+import type { ForkOptions } from "../../chat/side/side-chats.ts";
 import type { Feature } from "../feature.ts";
-import { pickModel } from "../models/feature.ts";
+import { pickModel } from "../models/picker.ts";
 import { plainLabel } from "../notify.ts";
 import { optionsArgument, replyOf, textArgument } from "./arguments.ts";
 import type { ChatUi } from "./chat-ui.ts";
@@ -20,7 +21,7 @@ export function sideChatCommands(ui: ChatUi): Feature["commands"] {
     });
     if (terminalId === undefined) return ui.openSide(source, options);
     const subject = (): ReturnType<typeof editorContext.process> => editorContext.process(terminalId);
-    return ui.openSide(source, { ...options, subject, about: await subject() });
+    return ui.openSide(source, { ...options, subject, about: await source.use(subject) });
   }
 
   const opened = async (side: SideChat | Promise<SideChat>): Promise<{ sessionId: string }> => ({
@@ -51,7 +52,7 @@ export function sideChatCommands(ui: ChatUi): Feature["commands"] {
       if (text === undefined) return undefined;
       if (text.trim() === "") throw new OutriggerError("empty-prompt", "The question is empty. Type one.");
       const side = sessionId === undefined ? await open(from) : await app.sideChats.get(sessionId);
-      return replyOf(await ui.take(side.chat, text));
+      return replyOf(await ui.takeTyped(side.chat, text));
     },
     "outrigger.sideChat.aboutSelection": () => opened(open({ about: editorContext.selection() })),
     async "outrigger.sideChat.aboutTerminal"(clicked) {

@@ -1,8 +1,9 @@
 import * as vscode from "vscode";
-import type { App, SideChat } from "../../app/app.ts";
+import type { App } from "../../app/app.ts";
 import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
+import type { SideChat } from "../../chat/side/side-chat.ts";
 import { notify } from "../notify.ts";
 import { loadChatPage } from "./page.ts";
 import { SIDE_CHAT_PANEL } from "./view-ids.ts";
@@ -36,7 +37,8 @@ export class SidePanels implements vscode.Disposable {
     private readonly handlers: () => EditorHandlers,
   ) {
     this.key = `sideChats:${app.ports.windowId}`;
-    this.asleep = new Set(context.workspaceState.get<string[]>(this.key));
+    this.asleep = app.sideChats.asleep;
+    for (const id of context.workspaceState.get<string[]>(this.key, [])) this.asleep.add(id);
     this.subscriptions = [
       app.sideChats.onDidLeave(({ id }) => this.forget(id)?.panel.dispose()),
       vscode.window.tabGroups.onDidChangeTabs(({ closed }) => closed.some(isSideTab) && this.sweepSoon()),

@@ -2,10 +2,10 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as vscode from "vscode";
-import type { Chat } from "../../app/app.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import { clipMiddle } from "../../base/text.ts";
 import type { EditorHandlers } from "../../bridge/view-connection.ts";
+import type { Chat } from "../../chat/chat.ts";
 import { planRewind, rewind } from "../../chat/rewind.ts";
 import { asMention } from "../../chat/typed-text.ts";
 import type { ViewParams } from "../../protocol/view.ts";
@@ -22,12 +22,12 @@ const statOf = (path: string): Thenable<vscode.FileStat | undefined> =>
   vscode.workspace.fs.stat(vscode.Uri.file(path)).then(undefined, () => undefined);
 
 /** Models often give only the end of a path. */
-async function openFile(ui: ChatUi, { cwd }: Chat, given: string, line = 1): Promise<void> {
+async function openFile(ui: ChatUi, { cwd, workspace }: Chat, given: string, line = 1): Promise<void> {
   let path = resolve(cwd, given.replace(/^~(?=\/)/, homedir()));
   const found = await statOf(path);
   if (found && found.type & vscode.FileType.Directory) return run("revealInExplorer", vscode.Uri.file(path));
   if (!found) {
-    const [match, other] = (await ui.app.files.suggest(cwd, given)).filter((name) => name.endsWith(`/${given}`));
+    const [match, other] = (await ui.app.files.suggest(workspace, given)).filter((name) => name.endsWith(`/${given}`));
     if (!match) throw new OutriggerError("not-found", `There is no file ${given} in the workspace.`);
     if (other) return run("workbench.action.quickOpen", `${given}:${line}`);
     path = resolve(cwd, match);
@@ -55,7 +55,7 @@ async function confirmRewind(chat: Chat, seq: number): Promise<boolean> {
 export function viewHandlers(ui: ChatUi): EditorHandlers {
   const { app, editorContext } = ui;
   const actions: Record<ViewParams<"act">["action"], (chat: Chat) => Promise<unknown>> = {
-    setUpModel: () => run("outrigger.model.setUp"),
+    setUpModel: ({ id }) => run("outrigger.model.setUp", { sessionId: id }),
     pickModel: ({ id }) => run("outrigger.model.pick", { sessionId: id }),
     pickReasoning: ({ id }) => run("outrigger.model.pickReasoning", { sessionId: id }),
     settings: () => run("outrigger.settings"),
@@ -66,10 +66,10 @@ export function viewHandlers(ui: ChatUi): EditorHandlers {
     showParent: async ({ id }) => ui.reveal((await app.sideChats.get(id)).parent),
   };
   return {
-    send: async ({ text, images }, chat) => void (await ui.take(chat, text, images)),
-    async suggest({ query }, { cwd }) {
+    send: async ({ text, images }, chat) => void (await ui.takeTyped(chat, text, images)),
+    async suggest({ query }, { workspace }) {
       const words = [...editorContext.mentions.keys()].filter((word) => word.startsWith(query.toLowerCase()));
-      return [...words, ...(await app.files.suggest(cwd, query.replace(/^"/, ""))).map(asMention)];
+      return [...words, ...(await app.files.suggest(workspace, query.replace(/^"/, ""))).map(asMention)];
     },
     rewind: async ({ seq }, chat) =>
       (await confirmRewind(chat, seq)) ? (await rewind(app.files, chat, seq)).prompt : undefined,

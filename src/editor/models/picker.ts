@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { ModelChoice } from "../../chat/model-choice.ts";
+import type { Chat } from "../../chat/chat.ts";
 import { EDITOR_PROVIDER, type ListedModel, splitModelId } from "../../models/models.ts";
 import { REASONING_LEVELS, type Reasoning } from "../../protocol/messages.ts";
 import { plainLabel } from "../notify.ts";
@@ -71,7 +71,10 @@ async function rowsOf(source: Source, current: string | undefined): Promise<Item
 }
 
 /** Opens at once and fills as each provider answers. A name that no provider lists can be typed. */
-export function chooseModel(sources: Source[], current?: ModelChoice): Promise<Choice | undefined> {
+export function chooseModel(
+  sources: Source[],
+  current?: Pick<Chat, "model" | "reasoning">,
+): Promise<Choice | undefined> {
   const picker = vscode.window.createQuickPick<Item>();
   const [only] = sources.length === 1 ? sources : [];
   const groups: Item[][] = sources.map(() => []);
@@ -142,7 +145,10 @@ export function chooseModel(sources: Source[], current?: ModelChoice): Promise<C
 }
 
 /** With `current` it marks that model, and offers the reasoning level and the set-up too. */
-export async function chooseFromAll(app: App, current?: ModelChoice): Promise<Choice | undefined> {
+export async function chooseFromAll(
+  app: App,
+  current?: Pick<Chat, "model" | "reasoning">,
+): Promise<Choice | undefined> {
   const closed = new AbortController();
   const sources = await usableSources(app, current?.model ?? "", closed.signal);
   return chooseModel(sources, current).finally(() => closed.abort());

@@ -2,8 +2,8 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type * as vscode from "vscode";
+import type { PluginInfo } from "../../plugins/install/installed-plugins.ts";
 import { WORKSPACE_PLUGINS } from "../../plugins/install/startup-index.ts";
-import type { PluginInfo } from "../../plugins/plugins.ts";
 import { notify } from "../notify.ts";
 import { ANNOUNCED } from "./ids.ts";
 

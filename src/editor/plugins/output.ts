@@ -4,8 +4,9 @@ import * as vscode from "vscode";
 import { lazy } from "../../base/async.ts";
 import { DisposableStore } from "../../base/disposable.ts";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
+import type { CommandResult, LogLine } from "../../plugins/contract.ts";
 import { commandTitle } from "../../plugins/install/startup-index.ts";
-import type { CommandResult, LogLine, Plugins } from "../../plugins/plugins.ts";
+import type { Plugins } from "../../plugins/plugins.ts";
 import { plainNotification } from "../notify.ts";
 
 /** A command that ends sooner needs no progress and no way to cancel. */

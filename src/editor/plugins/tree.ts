@@ -1,7 +1,8 @@
 // The Plugins view.
 import * as vscode from "vscode";
 import { oneLine } from "../../base/text.ts";
-import type { PluginInfo, Plugins } from "../../plugins/plugins.ts";
+import type { PluginInfo } from "../../plugins/install/installed-plugins.ts";
+import type { Plugins } from "../../plugins/plugins.ts";
 import { describePermissions } from "../../plugins/protocol/permissions.ts";
 import { plainLabel } from "../notify.ts";
 import { RUN_COMMAND } from "./ids.ts";

@@ -4,13 +4,12 @@ import type { App } from "../../app/app.ts";
 import { serial } from "../../base/async.ts";
 import { DisposableStore } from "../../base/disposable.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { ChangedFile } from "../../tools/files/files.ts";
+import type { Chat } from "../../chat/chat.ts";
+import type { ChangedFile } from "../../review/review.ts";
 import { editorUri } from "./editor-uri.ts";
 
 /** Typing changes a file many times a second. */
 const REFRESH_DELAY_MS = 150;
-
-type Chat = NonNullable<ReturnType<App["current"]>>;
 
 export interface FileEntry {
   path: string;
@@ -40,7 +39,7 @@ export class ChangedFiles implements vscode.Disposable {
   constructor(private readonly app: App) {}
 
   start(): void {
-    this.store.add(this.app.onDidChangeCurrent(() => this.follow()));
+    this.store.add(this.app.currentChat.onDidChange(() => this.follow()));
     this.store.add(this.app.chats.onDidEnd((id) => id === this.other?.id && this.follow()));
     this.store.add(vscode.workspace.onDidChangeTextDocument(({ document }) => this.touch(document.uri)));
     this.store.add(vscode.workspace.onDidCloseTextDocument(({ uri }) => this.touch(uri)));
@@ -48,17 +47,18 @@ export class ChangedFiles implements vscode.Disposable {
   }
 
   get chat(): Chat | undefined {
-    return this.other ?? this.app.current();
+    return this.other ?? this.app.currentChat.peek();
   }
 
   /** Shows this chat's changes, or the current chat's. */
   follow(given?: Chat): void {
-    this.other = given === this.app.current() ? undefined : given;
+    this.other = given === this.app.currentChat.peek() ? undefined : given;
     this.following.dispose();
     this.following = new DisposableStore();
     const { chat } = this;
     this.mark([]);
     if (!chat) return;
+    this.following.add(chat.lease());
     this.following.add(
       chat.onEvent((event) => {
         if (event.type === "file-change" || event.type === "file-review") this.mark([event.path]);

@@ -2,7 +2,8 @@
 import * as vscode from "vscode";
 import { OutriggerError } from "../../base/errors.ts";
 import { resolveLinks } from "../../disk/paths.ts";
-import { cannotHold, type EditorDocuments } from "../../tools/files/files.ts";
+import { cannotHold } from "../../review/encoding.ts";
+import type { EditorDocuments } from "../../review/workspace-files.ts";
 
 /** `path` is free of links; the editor may have opened the file through one. */
 async function findAmong(

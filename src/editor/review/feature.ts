@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
 import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import type { Chat } from "../../chat/chat.ts";
 import { resolveLinks } from "../../disk/paths.ts";
 import { validate } from "../../protocol/validate.ts";
 import type { Feature } from "../feature.ts";
@@ -44,7 +45,7 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
   );
   changes.start();
 
-  async function chatOf(sessionId: unknown): Promise<Awaited<ReturnType<App["chats"]["open"]>>> {
+  async function chatOf(sessionId: unknown): Promise<Chat> {
     const id = validate(optionalText, sessionId, "Expected a chat's id");
     const chat = id === undefined ? changes.chat : await app.chats.open(id);
     if (!chat) throw new OutriggerError("not-found", "No chat is open.");

@@ -2,7 +2,7 @@
 import { extname } from "node:path";
 import * as vscode from "vscode";
 import { deferred, delay } from "../../base/async.ts";
-import type { ProblemWatch } from "../../tools/files/files.ts";
+import type { ProblemWatch } from "../../tools/files/environment.ts";
 import { editorUri } from "./editor-uri.ts";
 import { NewProblems, textTabs } from "./new-problems.ts";
 

@@ -2,7 +2,7 @@
 import { basename, dirname } from "node:path";
 import * as vscode from "vscode";
 import { oneLine } from "../../base/text.ts";
-import type { ReviewHunk } from "../../tools/files/files.ts";
+import type { ReviewHunk } from "../../review/review.ts";
 import type { ChangedFiles, FileEntry } from "./changed-files.ts";
 
 /** A row is also the argument of its buttons' commands. */

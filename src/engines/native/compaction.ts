@@ -2,9 +2,9 @@ import { abortable } from "../../base/async.ts";
 import { codeOf } from "../../base/errors.ts";
 import { clipMiddle } from "../../base/text.ts";
 import { type ModelContext, modelContext, remembered, textOf } from "../../chat-log/context.ts";
-import type { Model, ModelRequest, Reply, ReplySink } from "../../models/model.ts";
+import { type Model, type ModelRequest, type Reply, UNWATCHED } from "../../models/model.ts";
 import type { Message, ToolSpec, Usage } from "../../protocol/messages.ts";
-import type { TurnScope } from "../engine.ts";
+import type { ChatHost } from "../engine.ts";
 
 /** A cautious average over code and prose. The provider's own count replaces it after each reply. */
 const CHARS_PER_TOKEN = 3.5;
@@ -23,9 +23,6 @@ const ASK_FOR_SUMMARY = `The conversation is about to be replaced by your summar
 3. What was learned: causes, commands that work, approaches that failed.
 4. What is left, and the very next step.
 Keep paths, names and error messages exact.`;
-
-/** For a request whose reply the user does not watch. */
-export const UNWATCHED: ReplySink = { delta() {}, retry() {}, warn() {} };
 
 /** What every request of a turn begins with. */
 export type Prefix = Pick<ModelRequest, "system" | "tools" | "cacheKey">;
@@ -57,7 +54,7 @@ export function roomFor(model: Model, { system, tools }: Prefix): number {
 }
 
 /** The provider's last count of this context. Read from the log, since a side chat inherits it. */
-function lastCount({ log }: TurnScope): { tokens: number; seq: number } | undefined {
+function lastCount({ log }: ChatHost): { tokens: number; seq: number } | undefined {
   for (const event of log.backwards()) {
     if (event.type === "compaction") break;
     if (event.type === "assistant" && event.usage)
@@ -66,7 +63,7 @@ function lastCount({ log }: TurnScope): { tokens: number; seq: number } | undefi
   return undefined;
 }
 
-export function isNearlyFull(chat: TurnScope, context: ModelContext, model: Model, prefix: Prefix): boolean {
+export function isNearlyFull(chat: ChatHost, context: ModelContext, model: Model, prefix: Prefix): boolean {
   const measured = lastCount(chat);
   const counted = measured ? context.seqs.indexOf(measured.seq) : -1;
   if (!measured || counted < 0) return estimateTokens(context.messages) > roomFor(model, prefix);
@@ -109,7 +106,7 @@ interface Summarizing {
   focus?: string;
 }
 
-async function summarize(chat: TurnScope, old: Message[], job: Summarizing): Promise<{ text: string; usage?: Usage }> {
+async function summarize(chat: ChatHost, old: Message[], job: Summarizing): Promise<{ text: string; usage?: Usage }> {
   const { model, prefix, signal } = job;
   const ask = job.focus ? `${ASK_FOR_SUMMARY}\nThe user wants it to dwell on: ${job.focus}` : ASK_FOR_SUMMARY;
   const send = (request: Prefix, messages: Message[], cacheMarks: number[]): Promise<Reply> =>
@@ -136,11 +133,11 @@ async function summarize(chat: TurnScope, old: Message[], job: Summarizing): Pro
 }
 
 /** What a summary must not lose, taken from the log rather than left to the model. */
-async function carriedOver(chat: TurnScope, keepFromSeq: number, room: number): Promise<string[]> {
+async function carriedOver(chat: ChatHost, keepFromSeq: number, room: number): Promise<string[]> {
   const { goal, tasks, boundarySeq } = chat.state;
   const parts: string[] = [];
   const boundary = chat.log.at(boundarySeq);
-  if (chat.role.restraint && boundary?.type === "note" && boundarySeq < keepFromSeq) parts.push(boundary.text);
+  if (chat.isSideChat && boundary?.type === "note" && boundarySeq < keepFromSeq) parts.push(boundary.text);
   for (const event of chat.log.backwards()) {
     if (event.type !== "user") continue;
     const request = clipMiddle(event.text, Math.max(500, Math.floor(room * REQUEST_SHARE * CHARS_PER_TOKEN)));
@@ -149,12 +146,12 @@ async function carriedOver(chat: TurnScope, keepFromSeq: number, room: number): 
   }
   if (goal) parts.push(`Goal: ${goal}`);
   if (tasks.length > 0) parts.push(`Tasks:\n${tasks.map(({ status, text }) => `- [${status}] ${text}`).join("\n")}`);
-  parts.push(await chat.environment.describeRunning(chat.identity.id));
+  parts.push(await chat.describeRunning());
   return parts.filter(Boolean);
 }
 
 /** Replaces the older messages by a summary. Returns false when there is nothing that could give way. */
-export async function compact(chat: TurnScope, job: Summarizing): Promise<boolean> {
+export async function compact(chat: ChatHost, job: Summarizing): Promise<boolean> {
   const context = modelContext(remembered(chat.log));
   const { messages, seqs } = context;
   // A prompt that has not been answered is never summarized: the model would answer something else.

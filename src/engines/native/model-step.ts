@@ -3,13 +3,14 @@ import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
 import { callsOf, modelContext, remembered } from "../../chat-log/context.ts";
 import type { Model, Reply, ReplySink } from "../../models/model.ts";
 import type { Message, ReplyPart } from "../../protocol/messages.ts";
-import type { TurnScope } from "../engine.ts";
+import { labelled } from "../../tools/call-labels.ts";
+import type { ChatHost } from "../engine.ts";
 import { compact, estimateTokens, isNearlyFull, type Prefix, roomFor } from "./compaction.ts";
 
 /** Each recovery at least halves the context, so this covers a window 30 times smaller than its model claims. */
 const MAX_OVERFLOW_RECOVERIES = 5;
 
-function sinkFor({ live, log }: TurnScope, signal: AbortSignal): ReplySink {
+function sinkFor({ live, log }: ChatHost, signal: AbortSignal): ReplySink {
   return {
     delta(kind, text) {
       if (!signal.aborted) live.update({ type: "delta", kind, text });
@@ -29,23 +30,18 @@ function sinkFor({ live, log }: TurnScope, signal: AbortSignal): ReplySink {
   };
 }
 
-/** Some servers number calls from zero in every reply, and results are matched to calls by id. */
-function withUniqueIds(parts: ReplyPart[], earlier: readonly Message[], seq: number): ReplyPart[] {
+/** Labels each call and makes its id unique: some servers number calls from zero in every reply. */
+function forLog(parts: ReplyPart[], earlier: readonly Message[], seq: number): ReplyPart[] {
   const taken = new Set(earlier.flatMap((message) => (message.role === "tool" ? message.callId : [])));
   return parts.map((part, index) => {
     if (part.type !== "tool-call") return part;
     const id = part.id === "" || taken.has(part.id) ? `call_${seq}_${index}` : part.id;
     taken.add(id);
-    return { ...part, id };
+    return labelled({ ...part, id });
   });
 }
 
-async function completeWithinWindow(
-  chat: TurnScope,
-  model: Model,
-  prefix: Prefix,
-  signal: AbortSignal,
-): Promise<Reply> {
+async function completeWithinWindow(chat: ChatHost, model: Model, prefix: Prefix, signal: AbortSignal): Promise<Reply> {
   const read = () => modelContext(remembered(chat.log));
   const shorten = (room: number): Promise<boolean> => {
     chat.log.append({ type: "notice", level: "info", text: "The context is full. Summarizing the earlier part." });
@@ -64,7 +60,7 @@ async function completeWithinWindow(
     try {
       const request = { ...prefix, messages, cacheMarks, reasoning: chat.reasoning };
       const reply = await abortable(model.complete(request, sinkFor(chat, signal), signal), signal);
-      return { ...reply, parts: withUniqueIds(reply.parts, messages, chat.log.lastSeq + 1) };
+      return { ...reply, parts: forLog(reply.parts, messages, chat.log.lastSeq + 1) };
     } catch (error) {
       if (codeOf(error) !== "overflow") throw error;
       const room = Math.min(roomFor(model, prefix), estimateTokens(messages) / 2);
@@ -83,12 +79,11 @@ async function completeWithinWindow(
 
 /** Asks the model once and logs its reply. Of a reply that was cut off, only the text is kept. */
 export async function modelStep(
-  chat: TurnScope,
+  chat: ChatHost,
   model: Model,
   prefix: Prefix,
   signal: AbortSignal,
 ): Promise<Reply & { droppedCalls: boolean }> {
-  chat.contextWindow = model.contextWindow;
   let reply: Reply;
   try {
     reply = await completeWithinWindow(chat, model, prefix, signal);

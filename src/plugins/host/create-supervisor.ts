@@ -1,19 +1,23 @@
-import type { Core } from "../../app/core.ts";
 import type { Models } from "../../models/models.ts";
 import { providersSetting } from "../../models/providers.ts";
-import type { Terminals } from "../../terminals/terminals.ts";
+import type { WindowPorts } from "../../protocol/ports.ts";
 import { Ripgrep } from "../../tools/files/ripgrep.ts";
 import { userAccess } from "../../tools/gate.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { InstallPort, PluginSupervisor } from "../contract.ts";
-import type { ModelRegistry } from "./environment.ts";
+import type { ModelRegistry, PluginEnvironment } from "./environment.ts";
 import { Supervisor } from "./supervisor.ts";
 
+export interface PluginNeeds extends Pick<PluginEnvironment, "chats" | "sandbox" | "permitFor" | "processes"> {
+  ports: WindowPorts;
+  workspace: Workspace;
+  models: Models;
+}
+
 export function createSupervisor(
-  core: Core,
-  { terminals, models }: { terminals: Terminals; models: Models },
+  { ports, workspace, models, ...rest }: PluginNeeds,
   installPort: InstallPort,
 ): PluginSupervisor {
-  const { ports, chats, boundary, sandbox, permitFor } = core;
   const { distDir, storageDir, env, settings } = ports;
   const changeProvider: ModelRegistry["changeProvider"] = async (id, change) => {
     const known = (await models.providers()).find((provider) => provider.id === id);
@@ -22,10 +26,10 @@ export function createSupervisor(
     await models.saveProvider(id, { ...entry, ...Object.fromEntries(given) });
   };
   return new Supervisor({
-    ...{ distDir, storageDir, env, settings, installPort, chats, boundary, sandbox, permitFor },
-    processes: terminals.processes,
+    ...{ distDir, storageDir, env, settings, installPort, ...rest },
+    boundary: () => workspace.boundary(),
     models: { ...models, changeProvider },
-    access: () => userAccess({ settings, boundary, trusted: () => ports.workspace.trusted() }),
+    access: () => userAccess(settings, workspace),
     confirm: (asker, request) => ports.confirm(asker, request),
     notify: (level, message) => ports.notify(level, message),
     listFiles: (cwd, signal, onFile) => new Ripgrep(distDir).listFiles({ cwd, signal }, onFile),

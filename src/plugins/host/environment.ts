@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Conversations } from "../../chat/conversation.ts";
+import type { Chats } from "../../chat/chats.ts";
 import type { Access, ApprovalRequest, Boundary, Permit } from "../../protocol/access.ts";
 import { type Settings, setting } from "../../protocol/settings.ts";
 import type { SandboxStatus } from "../../sandbox/status.ts";
@@ -45,7 +45,7 @@ export interface PluginEnvironment {
   env: NodeJS.ProcessEnv;
   settings: Settings;
   installPort: InstallPort;
-  chats: Conversations;
+  chats: Chats;
   processes: Processes;
   models: ModelRegistry;
   /** The user's setting, held to reading in an untrusted workspace. */

@@ -42,7 +42,7 @@ function anotherChangeFollows({ remembered, callId }: ToolContext): boolean {
   const reply = remembered().findLast((event) => event.type === "assistant");
   const calls = reply?.parts.filter((part) => part.type === "tool-call") ?? [];
   const next = calls[calls.findIndex(({ id }) => id === callId) + 1];
-  return next?.name === "edit" || next?.name === "write";
+  return next?.kind === "edit" || next?.kind === "write";
 }
 
 export async function prepareChange(
@@ -62,7 +62,7 @@ export async function prepareChange(
   }
 
   // A failed match quotes the file, which must not happen for a hidden one before the gate has spoken.
-  const preview = isHidden(await environment.boundary(), path)
+  const preview = isHidden(await context.workspace.boundary(), path)
     ? undefined
     : await makePlan(await files.read(path), false);
   return {

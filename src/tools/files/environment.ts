@@ -2,7 +2,6 @@ import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import * as z from "zod";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
-import type { Boundary } from "../../protocol/access.ts";
 import type { Snapshots } from "../../review/snapshots.ts";
 import type { WorkspaceFiles } from "../../review/workspace-files.ts";
 import type { Instructions } from "./instructions.ts";
@@ -23,7 +22,6 @@ export interface FileEnvironment {
   ripgrep: Ripgrep;
   seen: SeenFiles;
   home: string | undefined;
-  boundary(): Promise<Boundary>;
   /** Call before the edit. */
   watchProblems?(path: string, chatId: string): ProblemWatch | undefined;
   /** Tells a chat something between steps, if its turn still runs. */

@@ -1,11 +1,13 @@
-import type { Core, Part } from "../../app/core.ts";
 import { Emitter, type Event } from "../../base/emitter.ts";
-import type { Attachment, ChatEvent } from "../../protocol/events.ts";
+import type { Attachment, ChatEvent, Note } from "../../protocol/events.ts";
+import type { WindowPorts } from "../../protocol/ports.ts";
 import { Review, type UndoResult } from "../../review/review.ts";
 import { Snapshots } from "../../review/snapshots.ts";
 import { type EditorDocuments, WorkspaceFiles } from "../../review/workspace-files.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import type { Tool } from "../tool.ts";
 import { editTool } from "./edit.ts";
-import type { FileEnvironment, ProblemWatch } from "./environment.ts";
+import type { FileEnvironment } from "./environment.ts";
 import { Instructions } from "./instructions.ts";
 import { Mentions } from "./mentions.ts";
 import { readTool } from "./read.ts";
@@ -13,10 +15,6 @@ import { Ripgrep } from "./ripgrep.ts";
 import { searchTool } from "./search.ts";
 import { SeenFiles } from "./seen-files.ts";
 import { writeTool } from "./write.ts";
-
-export { cannotHold } from "../../review/encoding.ts";
-export type { ChangedFile, ReviewHunk } from "../../review/review.ts";
-export type { EditorDocuments, ProblemWatch };
 
 /** What file tools need from the editor. All optional, so that the core runs without one. */
 export interface FilePorts {
@@ -30,35 +28,36 @@ export interface UndoConflict {
   events: readonly ChatEvent[];
 }
 
-export interface Files extends Part {
+export interface Files {
+  tools(): readonly Tool[];
   /** The project's instructions for the system prompt, or "". Rejects when a file cannot be read as text. */
-  instructions(cwd: string): Promise<string>;
-  /** Paths relative to `cwd` that match what follows an `@`, best first. Folders end in a slash. */
-  suggest(cwd: string, query: string): Promise<string[]>;
+  instructions(workspace: Workspace): Promise<string>;
+  /** Paths relative to the working directory that match what follows an `@`, best first. Folders end in a slash. */
+  suggest(workspace: Workspace, query: string): Promise<string[]>;
   /** What `@path` stands for, capped, or `undefined` when there is no such file or folder. */
-  attach(cwd: string, path: string): Promise<Attachment | undefined>;
+  attach(workspace: Workspace, path: string): Promise<Attachment | undefined>;
   /** Takes back the file changes among `events`. A file that the user changed in the same place is left, and named. */
   undo(events: readonly ChatEvent[]): Promise<UndoResult>;
   onUndoConflict: Event<UndoConflict>;
   review: Review;
 }
 
-export function createFiles(core: Core): Files {
-  const { ports } = core;
+export function createFiles(
+  ports: WindowPorts & FilePorts,
+  findChat: (id: string) => { running: boolean; tell(note: Note): void } | undefined,
+): Files {
   const files = new WorkspaceFiles(ports.documents);
   const snapshots = new Snapshots(ports.storageDir);
-  const boundary: Core["boundary"] = () => core.boundary();
   const environment: FileEnvironment = {
     files,
     snapshots,
-    boundary,
-    instructions: new Instructions(files, boundary, () => ports.workspace.trusted()),
+    instructions: new Instructions(files),
     ripgrep: new Ripgrep(ports.distDir),
     seen: new SeenFiles(),
     home: ports.env.HOME,
     watchProblems: ports.watchProblems,
     tell(chatId, text) {
-      const chat = core.chats.find(chatId);
+      const chat = findChat(chatId);
       if (chat?.running) chat.tell({ kind: "context", text });
     },
   };
@@ -68,9 +67,9 @@ export function createFiles(core: Core): Files {
   const undoConflict = new Emitter<UndoConflict>();
   return {
     tools: () => tools,
-    instructions: (cwd) => environment.instructions.atStart(cwd),
-    suggest: (cwd, query) => mentions.suggest(cwd, query),
-    attach: (cwd, path) => mentions.attach(cwd, path),
+    instructions: (workspace) => environment.instructions.atStart(workspace),
+    suggest: (workspace, query) => mentions.suggest(workspace, query),
+    attach: (workspace, path) => mentions.attach(workspace, path),
     async undo(events) {
       const result = await review.undo(events);
       if (result.conflicts.length > 0) undoConflict.fire({ paths: result.conflicts, events });

@@ -5,9 +5,9 @@ import { dirname, join } from "node:path";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
 import { head } from "../../base/text.ts";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
-import type { Boundary } from "../../protocol/access.ts";
 import { toLf } from "../../review/line-endings.ts";
 import type { WorkspaceFiles } from "../../review/workspace-files.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { ToolContext } from "../tool.ts";
 
 /** In any letter case; the first that a folder has. */
@@ -34,23 +34,20 @@ export class Instructions {
   /** Reads that run side by side cannot see each other's results. */
   private given = { step: "", paths: new Set<string>() };
 
-  constructor(
-    private readonly files: WorkspaceFiles,
-    private readonly boundary: () => Promise<Boundary>,
-    private readonly trusted: () => boolean,
-  ) {}
+  constructor(private readonly files: WorkspaceFiles) {}
 
-  async atStart(cwd: string): Promise<string> {
-    const { roots } = await this.boundary();
-    const paths = await Promise.all(foldersDownTo(roots, await resolveLinks(cwd)).map(findIn));
+  async atStart(workspace: Workspace): Promise<string> {
+    if (!workspace.trusted()) return "";
+    const { roots } = await workspace.boundary();
+    const paths = await Promise.all(foldersDownTo(roots, await resolveLinks(workspace.cwd)).map(findIn));
     const sections = await Promise.all(paths.map((path) => path && this.section(path, roots)));
     return sections.filter(Boolean).join("\n\n");
   }
 
   /** What to add to the result of a call on `file`: the instructions that apply to it and that the model does not have. */
   async nested(context: ToolContext, file: string): Promise<string> {
-    if (!this.trusted() || dirname(file) === context.cwd) return "";
-    const [{ roots }, cwd] = await Promise.all([this.boundary(), resolveLinks(context.cwd)]);
+    if (!context.workspace.trusted() || dirname(file) === context.cwd) return "";
+    const [{ roots }, cwd] = await Promise.all([context.workspace.boundary(), resolveLinks(context.cwd)]);
     const folders = foldersDownTo(roots, dirname(file)).filter((folder) => !isInside(folder, cwd));
     let added = "";
     for (const path of await Promise.all(folders.map(findIn))) {

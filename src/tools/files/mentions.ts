@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { isHidden } from "../../policy/paths.ts";
 import type { Attachment } from "../../protocol/events.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { type FileEnvironment, locate, shortPath } from "./environment.ts";
 import { binaryNote, excerpt } from "./excerpt.ts";
 import { byName, shallowest } from "./search.ts";
@@ -46,10 +47,10 @@ export class Mentions {
 
   constructor(private readonly environment: FileEnvironment) {}
 
-  async suggest(cwd: string, query: string): Promise<string[]> {
+  async suggest(workspace: Workspace, query: string): Promise<string[]> {
     const wanted = fold(query.replaceAll("\\", "/"));
     const best: string[][] = [[], [], [], [], []];
-    for (const { path, folded } of await this.index(cwd)) {
+    for (const { path, folded } of await this.index(workspace)) {
       const group = best[rank(folded, wanted) ?? -1];
       if (group && group.length < SUGGESTIONS) group.push(path);
     }
@@ -57,23 +58,31 @@ export class Mentions {
   }
 
   /** `mention` may end in `:10`, `:10-20` or `#L10-L20`. */
-  async attach(cwd: string, mention: string): Promise<Attachment | undefined> {
-    const whole = await this.describe(cwd, mention);
+  async attach(workspace: Workspace, mention: string): Promise<Attachment | undefined> {
+    const whole = await this.describe(workspace, mention);
     if (whole !== undefined) return { label: mention, text: whole };
     const [, path, first, last = first] = /^(.+?)(?::|#L)(\d+)(?:-L?(\d+))?$/.exec(mention) ?? [];
-    const part = path && (await this.describe(cwd, path, Number(first), Math.max(1, Number(last) - Number(first) + 1)));
+    const part =
+      path && (await this.describe(workspace, path, Number(first), Math.max(1, Number(last) - Number(first) + 1)));
     return part ? { label: mention, text: part } : undefined;
   }
 
-  private async describe(cwd: string, given: string, offset?: number, limit?: number): Promise<string | undefined> {
-    const { files, boundary, home } = this.environment;
+  private async describe(
+    workspace: Workspace,
+    given: string,
+    offset?: number,
+    limit?: number,
+  ): Promise<string | undefined> {
+    const { files, home } = this.environment;
+    const { cwd } = workspace;
     const path = await locate(cwd, given, home).catch(() => undefined);
     const found = path && (await stat(path).catch(() => undefined));
     if (!path || !found) return undefined;
-    if (isHidden(await boundary(), path)) return "Not attached: it is among credentials or the editor's own state.";
+    if (isHidden(await workspace.boundary(), path))
+      return "Not attached: it is among credentials or the editor's own state.";
     try {
       if (found.isDirectory()) {
-        const all = await this.filesIn(path);
+        const all = await this.filesIn(workspace, path);
         const more =
           all.length > LISTED_FILES ? [`[${all.length - LISTED_FILES} more files. List them with search.]`] : [];
         const names = shallowest(all, LISTED_FILES).map((file) => shortPath(cwd, join(path, file)));
@@ -87,8 +96,8 @@ export class Mentions {
     }
   }
 
-  private async filesIn(folder: string): Promise<string[]> {
-    const { roots, hidden } = await this.environment.boundary();
+  private async filesIn(workspace: Workspace, folder: string): Promise<string[]> {
+    const { roots, hidden } = await workspace.boundary();
     // Usually none, which spares a check for each file.
     const near = { roots, hidden: hidden.filter((path) => path.startsWith(folder)) };
     const paths: string[] = [];
@@ -99,10 +108,11 @@ export class Mentions {
     return paths;
   }
 
-  private index(cwd: string): Promise<Entry[]> {
+  private index(workspace: Workspace): Promise<Entry[]> {
+    const { cwd } = workspace;
     let index = this.indexes.get(cwd);
     if (!index) {
-      index = this.buildIndex(cwd);
+      index = this.buildIndex(workspace);
       this.indexes.set(cwd, index);
       const expire = (): void => void setTimeout(() => this.indexes.delete(cwd), INDEX_LIFE_MS).unref();
       index.then(expire, expire);
@@ -111,13 +121,13 @@ export class Mentions {
   }
 
   /** Shortest first. The other folders of a workspace appear by their absolute paths. */
-  private async buildIndex(cwd: string): Promise<Entry[]> {
-    const [{ roots }, here] = await Promise.all([this.environment.boundary(), locate(cwd, ".")]);
+  private async buildIndex(workspace: Workspace): Promise<Entry[]> {
+    const [{ roots }, here] = await Promise.all([workspace.boundary(), locate(workspace.cwd, ".")]);
     const paths = new Set<string>();
     // With no folder open, `cwd` is the home folder, which nobody wants listed on a keystroke.
     for (const root of roots) {
       const prefix = root === here ? "" : `${root}/`;
-      for (const file of await this.filesIn(root)) {
+      for (const file of await this.filesIn(workspace, root)) {
         paths.add(prefix + file);
         for (let at = file.indexOf("/"); at !== -1; at = file.indexOf("/", at + 1))
           paths.add(prefix + file.slice(0, at + 1));

@@ -1,26 +1,29 @@
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
 import type { ToolResult } from "../../protocol/events.ts";
-import type { ToolCall } from "../../protocol/messages.ts";
+import type { CallKind, ToolCall } from "../../protocol/messages.ts";
 import { progress, status } from "../chat.ts";
 import { Icon, IconButton, Output } from "../controls.tsx";
 import { Diff, DiffStat } from "../diff.tsx";
 import { perform } from "../host.ts";
-import { summarize } from "./call-summary.ts";
 import { Fold } from "./fold.tsx";
 
 const PREVIEW_LINES = 6;
+const ICONS: Record<CallKind, string> = {
+  ...{ read: "file", write: "new-file", edit: "edit", search: "search", list: "list-tree" },
+  ...{ execute: "terminal", process: "terminal", delegate: "run-all", mcp: "mcp", other: "tools" },
+  ...{ ask: "question", goal: "target", plan: "checklist", submit: "pass", check: "run-all" },
+};
 
 /** How a command ended, from the status line of its result, unless that was well. */
-function badgeOf({ name }: ToolCall, result: ToolResult): string | undefined {
-  if (name !== "shell" && name !== "process") return undefined;
+function badgeOf(kind: CallKind, result: ToolResult): string | undefined {
+  if (kind !== "execute" && kind !== "process") return undefined;
   const ending = /^(?:exit (?!0\b)-?\d+|signal \w+|timeout|running)\b/.exec(result.text)?.[0];
   return ending === "running" ? "in background" : ending;
 }
 
 export function ToolCallRow({ id, call, result }: { id: string; call: ToolCall; result?: ToolResult }): VNode {
-  const { icon, verb, subject, input } = useMemo(() => summarize(call), [call]);
+  const { kind = "other", title, subject, input } = call;
   const running = useComputed(() => progress.value.get(call.id)).value;
   const waiting = useComputed(() => {
     const { approvals = [], questions = [] } = status.value ?? {};
@@ -28,15 +31,15 @@ export function ToolCallRow({ id, call, result }: { id: string; call: ToolCall; 
   }).value;
   const { path, diff, processId = running?.processId } = result?.detail ?? {};
   const state = result ? (result.ok ? "done" : "failed") : waiting ? "waiting" : running ? "running" : "pending";
-  const badge = result ? badgeOf(call, result) : waiting && "waiting";
+  const badge = result ? badgeOf(kind, result) : waiting && "waiting";
   const output = (result?.text ?? running?.output ?? "").trimEnd();
 
   const line = (
     <>
       {state === "running" && <Icon name="loading" label="Running" />}
       {state === "failed" && <Icon name="error" label="Failed" />}
-      {state !== "running" && state !== "failed" && <Icon name={icon} />}
-      <span class="fold-title">{verb}</span> <span class="fold-subject">{subject}</span>{" "}
+      {state !== "running" && state !== "failed" && <Icon name={ICONS[kind]} />}
+      <span class="fold-title">{title}</span> <span class="fold-subject">{subject}</span>{" "}
       {diff && <DiffStat diff={diff} />}
       {badge && <span class="tool-badge">{badge}</span>}
     </>
@@ -45,7 +48,7 @@ export function ToolCallRow({ id, call, result }: { id: string; call: ToolCall; 
     <>
       {path && diff && <IconButton icon="diff" label="Open Changes" onClick={() => perform("openDiff", { path })} />}
       {path && <IconButton icon="go-to-file" label="Open File" onClick={() => perform("openFile", { path })} />}
-      {processId && !result && call.name === "shell" && (
+      {processId && !result && kind === "execute" && (
         <IconButton
           icon="debug-continue"
           label="Send to Background"

@@ -319,7 +319,9 @@ test("the warning about the parent's file stands until the user allows the edit"
   await held.arrived;
   const { chat } = world.side;
   const answers = ["deny", "allow"];
-  chat.onEvent((event) => event.type === "approval" && chat.approve(event.approvalId, answers.shift() ?? "deny"));
+  chat.onEvent(
+    (event) => event.type === "approval" && chat.replies.approve(event.approvalId, answers.shift() ?? "deny"),
+  );
   const edit = async (oldText, newText) => (await world.callTool("edit", { path: "a.txt", oldText, newText }, chat)).ok;
   expect([await edit("x", "y"), await edit("x", "y"), await edit("y", "z")]).toEqual([false, true, true]);
   expect(answers).toEqual([]);

@@ -23,7 +23,7 @@ test("all 20 hooks fire with their fields", async () => {
   const plugin = await world.add("demo", { body });
   const { chat, model } = world;
   world.answerApprovals("deny");
-  chat.onEvent((event) => event.type === "question" && chat.answer(event.questionId, "Blue"));
+  chat.onEvent((event) => event.type === "question" && chat.replies.answer(event.questionId, "Blue"));
   const steps = [
     call("read", { path: "a.txt" }),
     call("write", { path: ".vscode/tasks.json", content: "" }),
@@ -157,7 +157,7 @@ test("a plugin cannot steer, stop or answer a chat that it did not start", async
   await expect(
     plugin.run(({ api, given }) => api.agent.chat({ message: "Hi", sessionId: given.id }), given),
   ).rejects.toThrow("Refused");
-  expect(world.chat.approve(given.approvalId, "deny")).toBe(true);
+  expect(world.chat.replies.approve(given.approvalId, "deny")).toBe(true);
   await turn;
 });
 

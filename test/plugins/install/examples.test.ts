@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scaffoldPlugin } from "../../../src/plugins/plugins.ts";
+import { scaffoldPlugin } from "../../../src/plugins/install/scaffold.ts";
 import { root } from "../../support/paths.ts";
 import { textOf } from "../../support/scripted-model.ts";
 import { installWorld } from "./support.ts";

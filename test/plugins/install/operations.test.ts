@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { RegistryFile } from "../../../src/plugins/install/registry-file.ts";
 import { readPluginIndex } from "../../../src/plugins/install/startup-index.ts";
-import { consentText, refuseToAsk } from "../../../src/plugins/plugins.ts";
+import { consentText, refuseToAsk } from "../../../src/plugins/install/consent.ts";
 import { writeFiles } from "../../support/app.ts";
 import { root } from "../../support/paths.ts";
 import { accept, installWorld, pluginFiles, scratchFolder, under, zipOf } from "./support.ts";

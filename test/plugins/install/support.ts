@@ -7,7 +7,7 @@ import { gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
 import { Header } from "tar";
 import { onTestFinished } from "vitest";
-import { createApp } from "../../../src/app/create-app.ts";
+import { createApp } from "../../../src/app/app.ts";
 import { writeFiles } from "../../support/app.ts";
 import { testApp } from "../../support/fixture.ts";
 

@@ -74,7 +74,7 @@ describe("over stdio", () => {
   it("stops a long call at once, and goes on with the same server", async () => {
     const { chat, model, callTool, read } = await appWith({ all: traceable });
     model.script(call("mcp__all__trigger-long-running-operation", { duration: 600, steps: 6000 }));
-    chat.onLive((update) => JSON.stringify(update).includes(" of 6000") && chat.stop());
+    chat.live.onUpdate((update) => JSON.stringify(update).includes(" of 6000") && chat.stop());
     expect((await chat.send({ text: "Go" })).reason).toBe("cancelled");
     const pid = read("pid");
     expect([(await callTool("mcp__all__echo", { message: "x" })).ok, read("pid")]).toEqual([true, pid]);
@@ -83,7 +83,7 @@ describe("over stdio", () => {
   it("fails only the call during which its server dies, and starts it again for the next", async () => {
     const { chat, model, callTool, read, app, notifications } = await appWith({ all: traceable });
     model.script(call("mcp__all__trigger-long-running-operation", { duration: 600, steps: 6000 }), "Oh.");
-    const watch = chat.onLive((update) => {
+    const watch = chat.live.onUpdate((update) => {
       if (!JSON.stringify(update).includes(" of 6000")) return;
       watch.dispose();
       process.kill(Number(read("pid")), "SIGKILL");
@@ -151,7 +151,7 @@ describe("over streamable HTTP", () => {
     const kill = await serve(port);
     const { chat, model } = await appWith({ web: { url: `http://127.0.0.1:${port}/mcp` } });
     model.script(call("mcp__web__trigger-long-running-operation", { duration: 600, steps: 6000 }), "Oh.");
-    chat.onLive((update) => JSON.stringify(update).includes(" of 6000") && kill());
+    chat.live.onUpdate((update) => JSON.stringify(update).includes(" of 6000") && kill());
     expect((await chat.send({ text: "Go" })).reply).toBe("Oh.");
     expect(eventsOf(chat, "tool-result")[0].text).toContain("The MCP server web failed.");
   });

@@ -2,7 +2,8 @@
 
 import { logFailure } from "../../../base/errors.ts";
 import { head } from "../../../base/text.ts";
-import type { Conversation, TurnOptions } from "../../../chat/conversation.ts";
+import type { Chat } from "../../../chat/chat.ts";
+import type { TurnOptions } from "../../../chat/turn-queue.ts";
 import type { ApprovalRequest } from "../../../protocol/access.ts";
 import type { ChatEvent, LiveUpdate, Prompt, TurnResult } from "../../../protocol/events.ts";
 import type { ToolCall } from "../../../protocol/messages.ts";
@@ -37,14 +38,17 @@ export class PluginTurn {
   /** Without `emit` the plugin hears nothing, so approvals go straight to the user and questions are skipped. */
   constructor(
     private readonly host: PluginHost,
-    readonly chat: Conversation,
+    readonly chat: Chat,
     private readonly options: TurnOptions,
     private readonly emit?: (event: object) => void,
   ) {}
 
   async run(prompt: Prompt, signal: AbortSignal): Promise<TurnResult> {
     const { chat } = this;
-    const subscriptions = [chat.onEvent((event) => this.onEvent(event)), chat.onLive((live) => this.onLive(live))];
+    const subscriptions = [
+      chat.onEvent((event) => this.onEvent(event)),
+      chat.live.onUpdate((live) => this.onLive(live)),
+    ];
     signal.addEventListener("abort", () => this.host.finishWith(chat.stop()), { signal: this.ended.signal });
     try {
       const result = await chat.send(prompt, this.options);
@@ -77,7 +81,7 @@ export class PluginTurn {
     clearTimeout(timer);
     this.waiting.delete(approvalId);
     const allowed = approved && (await succeeds(call.permit(request.need)));
-    return this.chat.approve(approvalId, allowed ? "allow" : "deny");
+    return this.chat.replies.approve(approvalId, allowed ? "allow" : "deny");
   }
 
   private onLive(update: LiveUpdate): void {
@@ -114,7 +118,7 @@ export class PluginTurn {
         break;
       case "question": {
         const { questionId: askId, question, options } = event;
-        const timer = setTimeout(() => chat.answer(askId, null), emit ? PLUGIN_TIMEOUTS_MS.ask : 0);
+        const timer = setTimeout(() => chat.replies.answer(askId, null), emit ? PLUGIN_TIMEOUTS_MS.ask : 0);
         this.waiting.set(askId, { timer });
         emit?.({ type: "ask", request: { askId, question, options } });
         break;
@@ -130,13 +134,13 @@ export class PluginTurn {
 
   private onApproval(approvalId: string, request: ApprovalRequest): void {
     const { chat, emit } = this;
-    const timer = setTimeout(() => chat.approve(approvalId, "deny"), PLUGIN_TIMEOUTS_MS.approval);
+    const timer = setTimeout(() => chat.replies.approve(approvalId, "deny"), PLUGIN_TIMEOUTS_MS.approval);
     this.waiting.set(approvalId, { request, timer });
     if (emit) emit(approvalEvent(approvalId, request, chat.cwd));
     else {
       const { title, subject, reasons } = request;
       void succeeds(this.host.confirm({ title, subject, reasons }, this.ended.signal)).then((allowed) =>
-        chat.approve(approvalId, allowed ? "allow" : "deny"),
+        chat.replies.approve(approvalId, allowed ? "allow" : "deny"),
       );
     }
   }

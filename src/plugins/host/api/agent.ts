@@ -3,7 +3,8 @@ import { createHash, randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { OutriggerError, refuse } from "../../../base/errors.ts";
 import { oneLine } from "../../../base/text.ts";
-import type { Conversation, TurnOptions } from "../../../chat/conversation.ts";
+import type { Chat } from "../../../chat/chat.ts";
+import type { TurnOptions } from "../../../chat/turn-queue.ts";
 import { narrowest } from "../../../protocol/access.ts";
 import { modelSetting } from "../../../protocol/settings.ts";
 import { PLUGIN_LIMITS } from "../../protocol/limits.ts";
@@ -39,7 +40,7 @@ export function agentApi(host: PluginHost): Handlers<"agent"> {
     return { access, model: await modelOf(input), reasoning: reasoning ?? undefined, system: system ?? undefined };
   }
 
-  async function chatOf({ sessionId, cwd, message }: Input, call: Call): Promise<Conversation> {
+  async function chatOf({ sessionId, cwd, message }: Input, call: Call): Promise<Chat> {
     if (sessionId && !sessionId.startsWith(prefix)) refuse("a plugin can go on only with chats that it started.");
     if (sessionId) return environment.chats.open(sessionId);
     const folder = cwd ? await workspaceFolder(host, call, cwd) : undefined;
@@ -71,7 +72,7 @@ export function agentApi(host: PluginHost): Handlers<"agent"> {
     host.holds.add(turn);
     try {
       const prompt = { text: input.message, attachments: files.length > 0 ? [references] : undefined };
-      const { error, turn: number, steps, reply, model, usage } = await turn.run(prompt, call.signal);
+      const { error, turn: number, steps, reply, model, usage } = await chat.use(() => turn.run(prompt, call.signal));
       if (error) throw new OutriggerError(error.code, error.message);
       const { cost: _, ...tokens } = usage ?? { inputTokens: 0, outputTokens: 0 };
       return { sessionId: chat.id, turn: number, steps, reply, model, usage: usage ? tokens : null };
@@ -97,6 +98,6 @@ export function agentApi(host: PluginHost): Handlers<"agent"> {
     },
     "agent.respondApproval": ({ approvalId, approved }, call) =>
       waitingFor(approvalId)?.approve(approvalId, approved, call) ?? false,
-    "agent.respondAsk": ({ askId, answer }) => waitingFor(askId)?.chat.answer(askId, answer) ?? false,
+    "agent.respondAsk": ({ askId, answer }) => waitingFor(askId)?.chat.replies.answer(askId, answer) ?? false,
   };
 }

@@ -1,12 +1,18 @@
-import { abortable, delay } from "../../base/async.ts";
-import { messageOf, OutriggerError } from "../../base/errors.ts";
-import { clipMiddle } from "../../base/text.ts";
-import { remembered } from "../../chat-log/context.ts";
-import type { ToolResult } from "../../protocol/events.ts";
-import type { ToolCall } from "../../protocol/messages.ts";
-import { createGate } from "../../tools/gate.ts";
-import type { Tool, ToolContext } from "../../tools/tool.ts";
-import type { TurnScope } from "../engine.ts";
+// The one path of a tool call, whoever makes it: schema, gate, run, log.
+import { abortable, delay } from "../base/async.ts";
+import { messageOf, OutriggerError } from "../base/errors.ts";
+import { clipMiddle } from "../base/text.ts";
+import { remembered } from "../chat-log/context.ts";
+import type { ChatLog } from "../chat-log/log.ts";
+import type { ChatState } from "../chat-log/state.ts";
+import type { Access, ApprovalAnswer, ApprovalRequest } from "../protocol/access.ts";
+import type { LiveUpdate, ToolResult } from "../protocol/events.ts";
+import type { Hooks } from "../protocol/hooks.ts";
+import type { ToolCall } from "../protocol/messages.ts";
+import type { Settings } from "../protocol/settings.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { createGate, type Restraint } from "./gate.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 /** About 30,000 tokens. Our own tools stay below it; this holds for plugins and MCP servers. */
 export const MAX_RESULT_CHARS = 120_000;
@@ -20,6 +26,36 @@ export interface StepPosition {
   signal: AbortSignal;
 }
 
+/** Where an approval or a question comes from. */
+export interface Asker extends StepPosition {
+  callId: string;
+}
+
+export interface CallerRole {
+  /** Set in a side chat and in its background tasks. */
+  parentId?: string;
+  restraint?: Restraint;
+  /** Takes approvals to another chat's view. */
+  requestApproval?(request: ApprovalRequest, asker: Asker): Promise<ApprovalAnswer>;
+}
+
+/** What a call needs of the chat that it is made in. */
+export interface CallingChat {
+  readonly id: string;
+  readonly environment: { settings: Settings; hooks: Hooks };
+  readonly workspace: Workspace;
+  readonly log: ChatLog;
+  readonly state: Readonly<ChatState>;
+  readonly live: { readonly text: string; update(update: LiveUpdate): void };
+  readonly role: CallerRole;
+  /** Follows the settings, also in the middle of a turn. */
+  readonly access: Access;
+  readonly replies: {
+    requestApproval(request: ApprovalRequest, asker: Asker): Promise<ApprovalAnswer>;
+    ask(question: string, options: string[] | undefined, asker: Asker): Promise<string | null>;
+  };
+}
+
 function parseArguments(call: ToolCall): unknown {
   try {
     return JSON.parse(call.arguments.trim() || "{}");
@@ -29,10 +65,10 @@ function parseArguments(call: ToolCall): unknown {
   }
 }
 
-function contextFor(chat: TurnScope, call: ToolCall, { turn, step, signal }: StepPosition): ToolContext {
-  const { environment, role, replies } = chat;
+function contextFor(chat: CallingChat, call: ToolCall, { turn, step, signal }: StepPosition): ToolContext {
+  const { environment, workspace, role, replies } = chat;
   const asker = { callId: call.id, turn, step, signal };
-  const gate = createGate(environment, {
+  const gate = createGate(environment.settings, workspace, {
     access: () => chat.access,
     restraint: role.restraint,
     ask: (request, own = signal) =>
@@ -41,9 +77,10 @@ function contextFor(chat: TurnScope, call: ToolCall, { turn, step, signal }: Ste
   });
   return {
     ...asker,
-    chatId: chat.identity.id,
+    chatId: chat.id,
     parentId: role.parentId,
-    cwd: chat.identity.cwd,
+    workspace,
+    cwd: workspace.cwd,
     access: chat.access,
     hooks: environment.hooks,
     permit: (need, own) => gate(need, own ? AbortSignal.any([own, signal]) : signal),
@@ -57,7 +94,7 @@ function contextFor(chat: TurnScope, call: ToolCall, { turn, step, signal }: Ste
 }
 
 async function execute(
-  chat: TurnScope,
+  chat: CallingChat,
   tools: readonly Tool[],
   call: ToolCall,
   position: StepPosition,
@@ -82,7 +119,7 @@ async function execute(
 
 /** Never rejects: whatever happens, a call has one result. */
 async function resultOf(
-  chat: TurnScope,
+  chat: CallingChat,
   tools: readonly Tool[],
   call: ToolCall,
   position: StepPosition,
@@ -115,7 +152,7 @@ function batches(calls: readonly ToolCall[], tools: readonly Tool[]): ToolCall[]
 
 /** Runs a reply's calls through the gate and logs their results, in the order of the calls. */
 export async function runCalls(
-  chat: TurnScope,
+  chat: CallingChat,
   tools: readonly Tool[],
   calls: readonly ToolCall[],
   position: StepPosition,
