@@ -53,6 +53,7 @@ async function reportEnd(shell: ChatShell, chats: Chats, info: ProcessInfo): Pro
   if (!info.notify || shell.windowClosing) return;
   const chat = await chats.open(owner.id).catch(() => {
     // The chat is deleted, so nobody is left to tell. The end is claimed all the same.
+    return undefined;
   });
   const lease = chat?.lease();
   try {

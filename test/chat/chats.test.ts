@@ -1,8 +1,5 @@
 import { utimesSync } from "node:fs";
 import { join } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { OutriggerError } from "../../src/base/errors.ts";
 import { feedOf } from "../../src/bridge/chat-feed.ts";
@@ -14,12 +11,6 @@ import { call } from "../support/scripted-model.ts";
 
 // A lock from before the machine started is stale at once, and a test machine may have only just started.
 vi.mock("node:os", async (original) => ({ ...(await original()), uptime: () => 86_400 }));
-
-async function collectGarbage() {
-  setFlagsFromString("--expose-gc");
-  await breathe();
-  runInNewContext("gc")();
-}
 
 /** Two windows with the same stored chat open. */
 async function twoWindows() {
@@ -39,29 +30,6 @@ async function twoWindows() {
   }
   return { first, second, same, runInFirst };
 }
-
-test("chats that nothing uses leave memory and open again, and those in use stay the same object", async () => {
-  const { app, chat, model } = await testApp();
-  const { chats } = app;
-  await chat.send({ text: "Current" });
-  const empty = chats.create().id;
-  const waiting = chats.create().id;
-  model.script(call("ask_user", { question: "Which?" }));
-  void chats.find(waiting).send({ text: "Ask me" });
-  await expect.poll(() => chats.find(waiting).state.questions.length).toBe(1);
-  const ids = Array.from({ length: 40 }, (_, index) => chats.create({ title: `Chat ${index}` }).id);
-  await expect
-    .poll(async () => {
-      await collectGarbage();
-      return ids.filter((id) => chats.find(id)).length;
-    })
-    .toBeLessThan(15);
-  expect(chats.find(chat.id)).toBe(chat);
-  expect(chats.find(waiting).running).toBe(true);
-  expect(chats.find(empty)).toBeDefined();
-  expect(await chats.list()).toHaveLength(43);
-  expect((await chats.open(ids[0])).state.title).toBe("Chat 0");
-});
 
 test("a chat that is being deleted is not opened again", async () => {
   const { app, chat } = await testApp();

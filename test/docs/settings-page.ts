@@ -3,15 +3,16 @@
 import { MAX_SNAPSHOT_EVENTS } from "../../src/bridge/feed.ts";
 import { MAX_BODY_BYTES, MAX_CONNECTIONS } from "../../src/bridge/server.ts";
 import { MAX_RUNNING_TASKS } from "../../src/chat/background-tasks.ts";
-import { MAX_PROMPT_CHARS, MAX_QUEUED } from "../../src/chat/turn-queue.ts";
 import { MAX_FINDING_CHARS } from "../../src/chat/side/side-chat.ts";
 import { MAX_OPEN_SIDE_CHATS } from "../../src/chat/side/side-chats.ts";
+import { MAX_PROMPT_CHARS, MAX_QUEUED } from "../../src/chat/turn-queue.ts";
 import { MAX_ATTACHMENTS } from "../../src/chat/typed-text.ts";
 import { MAX_CHAT_BYTES } from "../../src/chat-log/log-file.ts";
 import { MAX_SEARCH_RESULTS } from "../../src/chat-log/store.ts";
 import { MAX_REQUEST_IMAGE_BYTES, MAX_REQUEST_IMAGES } from "../../src/models/image-budget.ts";
 import { MAX_RESULT_CHARS } from "../../src/tools/run-calls.ts";
 import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../src/protocol/view-constants.ts";
+import { MAX_RESULT_CHARS } from "../../src/tools/run-calls.ts";
 
 const count = (value: number) => value.toLocaleString("en");
 const code = (value: unknown) => `\`${value}\``;

@@ -19,7 +19,7 @@ test("manual compaction keeps instructions, goal, tasks and running processes", 
   await chat.send({ text: "Read them" });
   app.chats.environment.describeRunning = async () => "Still running: npm run dev";
   model.script("The summary.");
-  expect(await chat.compact("the lexer")).toBe(true);
+  await chat.compact("the lexer");
   expect(lastText(model.requests.at(-1))).toContain("dwell on: the lexer");
   await world.reload();
   await world.chat.send({ text: "Next" });

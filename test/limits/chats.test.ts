@@ -56,7 +56,7 @@ test("of 40 background tasks 4 run, and finished ones make room", async () => {
     Array(36).fill(expect.stringContaining("4 background tasks already run")),
   );
   held.release("Counted.");
-  await app.chats.tasks.finished(chat.id);
+  await Promise.all(app.chats.tasks.of(chat.id).map(({ done }) => done));
   const another = app.chats.tasks.start(chat, "Count again");
   await another.done;
   expect(another.status).toBe("completed");

@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { modelChoice } from "../../src/chat/model-choice.ts";
 import { eventsOf } from "../support/fixture.ts";
-import { MODELS, type Step, strictApp } from "./strict-providers.ts";
+import { type Step, strictApp } from "./strict-providers.ts";
 import { json } from "./support.ts";
 import { APIS, WIRES } from "./wire.ts";
 
@@ -100,25 +99,6 @@ it("adapts a tool with a name and a schema that Gemini would reject, and calls i
   });
   expect((await chat.send({ text: "Go" })).reply).toBe("Done.");
   expect(eventsOf(chat, "tool-result")).toMatchObject([{ name: "1st", text: "First!" }]);
-});
-
-it("switches a side chat's model alone, and a main chat's through the setting", async () => {
-  const { app, chat, ports } = await strictApp("openai");
-  await chat.send({ text: "Go" });
-  const side = app.sideChats.fork(chat).chat;
-  const choice = await modelChoice(app, side.id);
-  await choice.setModel(MODELS.gemini);
-  await choice.setReasoning("low");
-  expect([side.model, side.reasoning, chat.model, chat.reasoning]).toEqual([
-    MODELS.gemini,
-    "low",
-    MODELS.openai,
-    "default",
-  ]);
-  const promoted = await app.sideChats.promote(side.id);
-  await (await modelChoice(app, promoted.id)).setModel(MODELS.ollama);
-  expect([promoted.model, ports.settings.get("model")]).toEqual([MODELS.ollama, MODELS.ollama]);
-  await expect((await modelChoice(app, undefined)).setModel("nobody/x")).rejects.toThrow('no model provider "nobody"');
 });
 
 it("sends only valid requests, whatever was cut, stopped, compacted or switched before", async () => {

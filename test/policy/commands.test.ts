@@ -143,12 +143,12 @@ describe("the rule that Always allow saves", () => {
   ])("for %j is %j", (command, rule) => expect(judge(command).rule).toBe(rule));
 
   test("is saved alone by the gate, and spares the next question", async () => {
-    const { ports, workspace } = await testApp({ settings: { "shell.rules": { ask: ["*"] } } });
+    const { app, ports, workspace } = await testApp({ settings: { "shell.rules": { ask: ["*"] } } });
     const asked: unknown[] = [];
-    const permit = createGate(
-      { settings: ports.settings, boundary: async () => ({ roots: [workspace], hidden: [] }), trusted: () => true },
-      { access: () => "workspace-write", ask: async ({ rule }) => (asked.push(rule) ? "always" : "deny") },
-    );
+    const permit = createGate(ports.settings, app.workspace, {
+      access: () => "workspace-write",
+      ask: async ({ rule }) => (asked.push(rule) ? "always" : "deny"),
+    });
     for (const command of [COMMIT, "git commit -m next", "git commit && touch x > y"])
       await permit({ kind: "command", command, cwd: workspace });
     expect(asked).toEqual(["git commit", undefined]);

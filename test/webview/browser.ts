@@ -50,7 +50,8 @@ export async function startBrowser() {
     };
     const editor = {
       ...Object.fromEntries(RECORDED.map((name) => [name, (params) => void seen.asked.push([name, params])])),
-      send: ({ text, images }, to) => void to.send({ text, ...(images.length > 0 && { images }) }),
+      send: async ({ text, images }, to) =>
+        void (await world.app.intake.take(to, { text, ...(images.length > 0 && { images }) })),
       suggest: () => [],
       rewind: async ({ seq }, of) => (await rewind(world.app.files, of, seq)).prompt,
       ...handlers,

@@ -15,7 +15,7 @@ export interface PluginNeeds extends Pick<PluginEnvironment, "chats" | "sandbox"
 }
 
 export function createSupervisor(
-  { ports, workspace, models, ...rest }: PluginNeeds,
+  { ports, workspace, models, chats, sandbox, permitFor, processes }: PluginNeeds,
   installPort: InstallPort,
 ): PluginSupervisor {
   const { distDir, storageDir, env, settings } = ports;
@@ -26,7 +26,7 @@ export function createSupervisor(
     await models.saveProvider(id, { ...entry, ...Object.fromEntries(given) });
   };
   return new Supervisor({
-    ...{ distDir, storageDir, env, settings, installPort, ...rest },
+    ...{ distDir, storageDir, env, settings, installPort, chats, sandbox, permitFor, processes },
     boundary: () => workspace.boundary(),
     models: { ...models, changeProvider },
     access: () => userAccess(settings, workspace),

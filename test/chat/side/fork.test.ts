@@ -57,7 +57,12 @@ test("a fork at any point of any log gives a request with every call answered an
     async (moves, point) => {
       const log = logOf(moves);
       const { lastSeq } = log;
-      const parent = new Chat(app.chats.environment, { id: "parent", cwd: workspace, createdAt: 0 }, log);
+      const parent = new Chat(
+        app.chats.environment,
+        app.workspace,
+        { id: "parent", cwd: workspace, createdAt: 0 },
+        log,
+      );
       const side = app.sideChats.fork(parent, {
         atSeq: point === null || lastSeq === 0 ? undefined : 1 + (point % lastSeq),
       });

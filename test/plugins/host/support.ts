@@ -50,8 +50,11 @@ export async function pluginWorld(options: any = {}, onFinished = onTestFinished
     return { ok: true, id: what.filename ?? what, restartRequired: false };
   };
   const supervisor = createSupervisor(
-    { ...app, sandbox: async () => ({ ...(await app.sandbox()), ...options.sandbox }) },
-    app,
+    {
+      ...app,
+      processes: app.terminals.processes,
+      sandbox: async () => ({ ...(await app.sandbox()), ...options.sandbox }),
+    },
     {
       ready: async () => {},
       list: async () => installed,

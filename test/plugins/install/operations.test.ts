@@ -1,9 +1,9 @@
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { consentText, refuseToAsk } from "../../../src/plugins/install/consent.ts";
 import { RegistryFile } from "../../../src/plugins/install/registry-file.ts";
 import { readPluginIndex } from "../../../src/plugins/install/startup-index.ts";
-import { consentText, refuseToAsk } from "../../../src/plugins/install/consent.ts";
 import { writeFiles } from "../../support/app.ts";
 import { root } from "../../support/paths.ts";
 import { accept, installWorld, pluginFiles, scratchFolder, under, zipOf } from "./support.ts";

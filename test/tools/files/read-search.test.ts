@@ -95,15 +95,19 @@ describe("mentions", () => {
 
   it("suggests by name first, then by path, then by scattered letters", async () => {
     const { app, workspace } = await workspaceWith(files);
-    expect(await app.files.suggest(workspace, "view")).toEqual(["src/chat/view.ts", "src/review.ts", "vendor/i/e/w.c"]);
-    expect(await app.files.suggest(workspace, "uber")).toEqual(["docs/Über.md"]);
-    expect((await app.files.suggest(workspace, "cha"))[0]).toBe("src/chat/");
+    expect(await app.files.suggest(app.workspace, "view")).toEqual([
+      "src/chat/view.ts",
+      "src/review.ts",
+      "vendor/i/e/w.c",
+    ]);
+    expect(await app.files.suggest(app.workspace, "uber")).toEqual(["docs/Über.md"]);
+    expect((await app.files.suggest(app.workspace, "cha"))[0]).toBe("src/chat/");
   });
 
   it("attaches a file, some lines or a folder, and nothing hidden", async () => {
     const { app, workspace, home } = await workspaceWith(files);
     writeFiles(home, { ".ssh/id": "made-up secret" });
-    const text = async (path: string) => (await app.files.attach(workspace, path))?.text;
+    const text = async (path: string) => (await app.files.attach(app.workspace, path))?.text;
     expect(await text("src/chat/view.ts")).toBe("1\ta\n2\tb\n3\tc");
     expect(await text("src/chat/view.ts:2-3")).toBe("2\tb\n3\tc");
     expect(await text("src/")).toBe("src/chat/view.ts\nsrc/review.ts");
