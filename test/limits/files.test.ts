@@ -3,16 +3,14 @@ import { workspaceWith } from "../tools/files/support.ts";
 
 test("a mentioned folder names all of 300 files, and 300 of 3,000 with a count of the rest", async () => {
   const filesIn = (folder: string, length: number) => Array.from({ length }, (_, index) => [`${folder}/${index}`, ""]);
-  const { app, workspace } = await workspaceWith(
-    Object.fromEntries([...filesIn("full", 300), ...filesIn("over", 3_000)]),
-  );
+  const { app } = await workspaceWith(Object.fromEntries([...filesIn("full", 300), ...filesIn("over", 3_000)]));
   const lines = async (mention: string) => (await app.files.attach(app.workspace, mention)).text.split("\n");
   expect(await lines("full/")).toHaveLength(300);
   expect((await lines("over/")).slice(300)).toEqual(["[2700 more files. List them with search.]"]);
 });
 
 test("a mentioned file of 2,000 lines is whole, and one of 200,000 is cut and says so", async () => {
-  const { app, workspace } = await workspaceWith({ full: "x\n".repeat(2_000), over: "x\n".repeat(200_000) });
+  const { app } = await workspaceWith({ full: "x\n".repeat(2_000), over: "x\n".repeat(200_000) });
   expect((await app.files.attach(app.workspace, "full")).text).toMatch(/\n2000\tx$/);
   expect((await app.files.attach(app.workspace, "over")).text).toMatch(/\n2000\tx\n\[Lines 1-2000 of 200000\./);
 });

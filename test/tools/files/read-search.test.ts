@@ -94,7 +94,7 @@ describe("mentions", () => {
   const files = { "src/chat/view.ts": "a\nb\nc\n", "src/review.ts": "", "docs/Über.md": "", "vendor/i/e/w.c": "" };
 
   it("suggests by name first, then by path, then by scattered letters", async () => {
-    const { app, workspace } = await workspaceWith(files);
+    const { app } = await workspaceWith(files);
     expect(await app.files.suggest(app.workspace, "view")).toEqual([
       "src/chat/view.ts",
       "src/review.ts",
@@ -105,7 +105,7 @@ describe("mentions", () => {
   });
 
   it("attaches a file, some lines or a folder, and nothing hidden", async () => {
-    const { app, workspace, home } = await workspaceWith(files);
+    const { app, home } = await workspaceWith(files);
     writeFiles(home, { ".ssh/id": "made-up secret" });
     const text = async (path: string) => (await app.files.attach(app.workspace, path))?.text;
     expect(await text("src/chat/view.ts")).toBe("1\ta\n2\tb\n3\tc");
