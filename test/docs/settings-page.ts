@@ -11,7 +11,7 @@ import { MAX_CHAT_BYTES } from "../../src/chat-log/log-file.ts";
 import { MAX_SEARCH_RESULTS } from "../../src/chat-log/store.ts";
 import { MAX_REQUEST_IMAGE_BYTES, MAX_REQUEST_IMAGES } from "../../src/models/image-budget.ts";
 import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../src/protocol/view-constants.ts";
-import { MAX_RESULT_CHARS, MAX_RESULT_CHARS } from "../../src/tools/run-calls.ts";
+import { MAX_RESULT_CHARS } from "../../src/tools/run-calls.ts";
 
 const count = (value: number) => value.toLocaleString("en");
 const code = (value: unknown) => `\`${value}\``;
