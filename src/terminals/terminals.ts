@@ -51,10 +51,7 @@ async function reportEnd(shell: ChatShell, chats: Chats, info: ProcessInfo): Pro
   if (!end || owner.kind !== "agent") return;
   (await shell.histories.of(owner.id)).end(id, end);
   if (!info.notify || shell.windowClosing) return;
-  const chat = await chats.open(owner.id).catch(() => {
-    // The chat is deleted, so nobody is left to tell. The end is claimed all the same.
-    return undefined;
-  });
+  const chat = await unlessGone(chats.open(owner.id));
   const lease = chat?.lease();
   try {
     const unread = await shell.claimEnd(id);
