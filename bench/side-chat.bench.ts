@@ -1,6 +1,9 @@
 // What a fork costs: time, memory, and the share of its first request that a real server finds in its cache.
+import { deferred } from "../src/base/async.ts";
+import type { Chat } from "../src/chat/chat.ts";
 import { startApp } from "../test/support/app.ts";
 import { startLlama } from "../test/support/llama.ts";
+import { call } from "../test/support/scripted-model.ts";
 import { storeLongChat } from "./long-chat.ts";
 import { compare, report, timed } from "./support.ts";
 
@@ -33,6 +36,18 @@ async function forking(count: number) {
     () => timed(() => sideChats.fork(world.chat)),
   );
   report(`Fork a chat of ${count} events`, { ...times, against: "an empty chat", maxExtra: 5 });
+  chat.record({ type: "turn-start", turn: chat.state.turn + 1 });
+  for (let step = 0; step < 1_000; step++) {
+    const id = `step_${step}`;
+    chat.record({ type: "assistant", model: "m", parts: [{ type: "tool-call", id, name: "read", arguments: "{}" }] });
+    if (step < 999) chat.record({ type: "tool-result", callId: id, name: "read", ok: true, text: "text ".repeat(400) });
+  }
+  const midTurn = await compare(
+    3,
+    () => timed(() => sideChats.fork(chat)),
+    () => timed(() => sideChats.fork(world.chat)),
+  );
+  report("The same, 1,000 steps into a turn", { ...midTurn, against: "an empty chat", maxExtra: 5 });
   await world.close();
 }
 
@@ -56,6 +71,41 @@ async function caching() {
   await llama.close();
 }
 
+/** The parent has read twelve files in its first turn, and is writing its next step. */
+async function cachingInMidTurn() {
+  const llama = await startLlama();
+  const files = Object.fromEntries(Array.from({ length: 12 }, (_, at) => [`${at}.txt`, `File ${at}.\n`.repeat(200)]));
+  for (const provider of Object.keys(llama.providers)) {
+    const world = await startApp({ files });
+    const { app, chat, model, ports } = world;
+    const real = `${provider}/parrot`;
+    await ports.settings.update("providers", { ...model.settings.providers, ...llama.providers });
+    // The parrot calls no tool, so a scripted model takes the steps, and llama.cpp gets the parent's request after them.
+    model.script(...Object.keys(files).map((path) => call("read", { path })));
+    const forked = deferred<Chat>();
+    chat.onEvent((event) => {
+      if (event.type === "tool-result" && event.text.includes("File 11.")) void ports.settings.update("model", real);
+    });
+    chat.live.onUpdate((update) => {
+      if (update.type === "delta" && chat.model === real) forked.resolve(app.sideChats.fork(chat).chat);
+    });
+    const parent = await chat.send({ text: "Read every file." });
+    if (parent.error) throw new Error(parent.error.message);
+    const fork = await (await forked.promise).send({ text: "What is in the third?" });
+    if (fork.error) throw new Error(fork.error.message);
+    report(`Cached in a mid-turn fork's first request (llama.cpp, ${provider})`, {
+      ours: fork.usage.cacheReadTokens,
+      baseline: fork.usage.inputTokens,
+      against: "its whole prompt",
+      unit: "tokens",
+      minRatio: 0.95,
+    });
+    await world.close();
+  }
+  await llama.close();
+}
+
 await forking(10_000);
 await forking(100_000);
 await caching();
+await cachingInMidTurn();

@@ -8,6 +8,7 @@ import type { Chats } from "../chat/chats.ts";
 import type { Intake } from "../chat/intake.ts";
 import type { SideChat } from "../chat/side/side-chat.ts";
 import type { SideChats } from "../chat/side/side-chats.ts";
+import { isBoundary } from "../chat-log/state.ts";
 import type { Activity, ChatStatus } from "../protocol/feed.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { FINDING_HEADING } from "../protocol/view-constants.ts";
@@ -55,18 +56,23 @@ function trackChangedFiles(chat: Chat): () => string[] {
   };
 }
 
-/** What a side chat inherited never changes, so it is worked out once. */
+/** What a side chat inherited never changes, so it is worked out once. A retry belongs to the turn that it repeats. */
 function inheritanceOf({ chat: { log } }: SideChat): { inheritedTurns: number; inheritedDigest: boolean } {
-  let inheritedTurns = 0;
+  let turns = 0;
+  let prompted = false;
+  let midTurn: boolean | undefined;
   for (const event of log.backwards(log.inheritedCount)) {
+    if (event.type === "turn-end" || isBoundary(event)) midTurn ??= false;
+    if (event.type === "user") prompted = true;
     if (event.type !== "turn-start") continue;
-    inheritedTurns = event.turn;
-    break;
+    midTurn ??= true;
+    if (prompted) turns++;
+    prompted = false;
   }
-  const own = log.range(log.inheritedCount + 1);
-  const firstTurn = own.findIndex(({ type }) => type === "turn-start");
-  const opening = firstTurn < 0 ? own : own.slice(0, firstTurn);
-  return { inheritedTurns, inheritedDigest: opening.some((event) => event.type === "note" && event.kind === "digest") };
+  if (midTurn) return { inheritedTurns: Math.max(0, turns - 1), inheritedDigest: true };
+  // One that version 0.1.0 stored has the turn in progress as a digest only.
+  const first = log.range(log.inheritedCount + 2).find(({ type }) => type === "turn-start" || type === "note");
+  return { inheritedTurns: turns, inheritedDigest: first?.type === "note" && first.kind === "digest" };
 }
 
 function parentEnded({ parent, chat }: SideChat): NonNullable<ChatStatus["side"]>["parentEnded"] {

@@ -87,7 +87,8 @@ export function modelContext({ summary, events }: Remembered): ModelContext {
     return context.messages.push(message) - 1;
   };
   for (const event of summary ? [summary, ...events] : events) {
-    if (event.type === "turn-end") settled = context.messages.length - 1;
+    if (event.type === "turn-end" || (event.type === "note" && event.kind === "boundary"))
+      settled = context.messages.length - 1;
     const message = messageOfEvent(event);
     if (!message) continue;
     if (message.role === "tool") {
@@ -104,7 +105,7 @@ export function modelContext({ summary, events }: Remembered): ModelContext {
       results.set(id, add({ role: "tool", callId: id, name, ok: false, text: INTERRUPTED_RESULT }, event.seq));
     }
   }
-  // A side chat starts from the settled turns, so their end is cached too.
+  // Forks and rewinds branch off where a turn ended or a side chat began, so that place is cached too.
   const marks = new Set([settled, previousRequest, context.messages.length - 1]);
   context.cacheMarks = [...marks].filter((index) => index >= 0).sort((a, b) => a - b);
   return context;

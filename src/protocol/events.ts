@@ -83,8 +83,8 @@ export type EventBody =
   | { type: "goal"; goal: string }
   | { type: "tasks"; tasks: Task[] }
   | { type: "submitted"; result: string }
-  /** Tokens that a background task spent for this chat. */
-  | { type: "usage"; usage: Usage };
+  /** Tokens spent outside this chat's replies: by a background task, or by a side chat up to its event `upToSeq`. */
+  | { type: "usage"; usage: Usage; sideChat?: { id: string; upToSeq: number } };
 
 /** `seq` counts from 1 without gaps. */
 export type ChatEvent = EventBody & { seq: number; time: number };

@@ -35,7 +35,7 @@ export interface ChatStatus {
     /** How the parent's last turn ended, if it ended after the fork. */
     parentEnded?: EventOf<"turn-end">["reason"];
     inheritedTurns: number;
-    /** It began in the middle of a turn, and got a digest of that one. */
+    /** It began in the middle of a turn, which `inheritedTurns` does not count. */
     inheritedDigest: boolean;
     access: "ask" | "read-only" | "inherit";
   };

@@ -60,7 +60,7 @@ test("a drafted finding is edited, survives a reload, and reaches the parent onc
   await side.page.reload();
   await expect.poll(() => side.finding.inputValue()).toBe("Mend the cache.");
   await side.button("Send to Main Chat").evaluate((button) => [button.click(), button.click()]);
-  await side.see(".notice", "Sent to the main chat.");
+  await side.see(".notice", "The finding waits in the chat “The first question” for your next prompt there.");
   await side.finding.waitFor({ state: "detached" });
   await main.see(".queued.finding", "Mend the cache.");
   await main.send("Go on");

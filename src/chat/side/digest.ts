@@ -32,6 +32,11 @@ function linesOf(event: ChatEvent): string[] {
   }
 }
 
+/** Whether a digest would tell of any event after `afterSeq`. */
+export function hasNews({ log }: Chat, afterSeq: number): boolean {
+  return log.range(afterSeq + 1).some((event) => event.type === "rewind" || linesOf(event).length > 0);
+}
+
 /** What the parent is doing at this moment. */
 export function describePresent({ state, live }: Chat): string {
   if (state.openTurnSeq === undefined) return "The parent is idle now.";

@@ -1,6 +1,8 @@
 import { OutriggerError } from "../../base/errors.ts";
+import { callsOf } from "../../chat-log/context.ts";
 import type { ChatLog } from "../../chat-log/log.ts";
-import type { EventBody, EventOf } from "../../protocol/events.ts";
+import { isBoundary } from "../../chat-log/state.ts";
+import type { EventBody } from "../../protocol/events.ts";
 import type { Chat } from "../chat.ts";
 import { describePresent, digest } from "./digest.ts";
 
@@ -9,7 +11,7 @@ Everything before this note, and any note of the parent's progress after it, is 
 Answer only what the user asks from here on. Read and search as you need. Change files only when asked to here; such a change may need approval or be refused.`;
 
 export interface ForkPoint {
-  /** How many of the parent's events are inherited: its completed turns. */
+  /** How many of the parent's events are inherited: all but a step whose calls still run. */
   length: number;
   /** The side chat's first events. */
   opening: EventBody[];
@@ -25,34 +27,29 @@ function endOfMessage(log: ChatLog, seq: number): number {
   return end;
 }
 
-/** Where a fork leaves its parent: now, or after the message `atSeq`. Reads no more than the turn in flight. */
+/** The last event up to `end` that leaves no call without its result. Reads no more than one step. */
+function lastSettled(log: ChatLog, end: number): number {
+  const answered = new Set<string>();
+  for (const event of log.backwards(end)) {
+    if (event.type === "tool-result") answered.add(event.callId);
+    if (event.type === "assistant") return callsOf(event).every(({ id }) => answered.has(id)) ? end : event.seq - 1;
+    if (event.type === "turn-start" || event.type === "turn-end" || isBoundary(event)) break;
+  }
+  return end;
+}
+
+/** Where a fork leaves its parent: now, or after the message `atSeq`. */
 export function forkPoint(parent: Chat, { atSeq, model }: { atSeq?: number; model?: string }): ForkPoint {
   const { log, state } = parent;
   const end = atSeq === undefined ? log.lastSeq : endOfMessage(log, atSeq);
-  let length = end;
-  let compaction: EventOf<"compaction"> | undefined;
-  for (const event of log.backwards(end)) {
-    if (event.type === "compaction") compaction ??= event;
-    if (event.type === "turn-start") length = event.seq - 1;
-    if (event.type === "turn-start" || event.type === "turn-end") break;
-  }
+  const length = lastSettled(log, end);
   const opening: EventBody[] = [
     { type: "note", kind: "boundary", text: BOUNDARY },
     { type: "options", model: model ?? (parent.model || undefined), reasoning: parent.reasoning },
   ];
   if (state.system) opening.push({ type: "system", text: state.system.text, pluginText: state.system.pluginText });
-  if (length === end) return { length, opening };
-  // The parent's requests no longer hold what it has summarized, so neither do ours.
-  if (compaction) {
-    opening.push({
-      type: "compaction",
-      summary: compaction.summary,
-      keepFromSeq: Math.min(compaction.keepFromSeq, length + 1),
-    });
-  }
-  const present = atSeq === undefined ? describePresent(parent) : "";
-  return {
-    length,
-    opening: [...opening, { type: "note", kind: "digest", text: digest(parent, length, end, present) }],
-  };
+  const present = atSeq === undefined && state.openTurnSeq !== undefined ? describePresent(parent) : "";
+  if (present || length < end)
+    opening.push({ type: "note", kind: "digest", text: digest(parent, length, end, present) });
+  return { length, opening };
 }

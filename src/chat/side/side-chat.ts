@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Disposable } from "../../base/disposable.ts";
 import { OutriggerError } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
 import type { ChatLog } from "../../chat-log/log.ts";
 import type { ChatIdentity } from "../../chat-log/log-lines.ts";
 import type { Attachment, Note } from "../../protocol/events.ts";
@@ -8,7 +9,8 @@ import { setting } from "../../protocol/settings.ts";
 import { FINDING_HEADING } from "../../protocol/view-constants.ts";
 import type { Restraint } from "../../tools/gate.ts";
 import { Chat } from "../chat.ts";
-import { describePresent, digest } from "./digest.ts";
+import { shareCost } from "./cost.ts";
+import { describePresent, digest, hasNews } from "./digest.ts";
 
 const sideAccessSetting = setting("sideChat.access", z.enum(["ask", "read-only", "inherit"]).default("ask"));
 /** About 25,000 tokens: a finding, not a transcript. */
@@ -46,6 +48,7 @@ export class SideChat implements Restraint {
       tools: parent.lastTools,
       briefing: () => this.briefing(),
     });
+    shareCost(this.chat, parent);
   }
 
   get id(): string {
@@ -80,8 +83,20 @@ export class SideChat implements Restraint {
     if (text.length > MAX_FINDING_CHARS) {
       throw new OutriggerError("too-large", `A finding holds at most ${MAX_FINDING_CHARS} characters. Shorten it.`);
     }
-    this.parent.tell({ kind: "side-chat", text: FINDING_HEADING + text });
-    this.chat.record({ type: "notice", level: "info", text: "Sent to the main chat." });
+    const { parent, chat } = this;
+    const say = (notice: string): void => chat.record({ type: "notice", level: "info", text: notice });
+    parent.tell({ kind: "side-chat", text: FINDING_HEADING + text });
+    const queuedSeq = parent.log.lastSeq;
+    // By name, since the chat view may show another chat by now.
+    const where = parent.state.title ? `the chat “${oneLine(parent.state.title, 40)}”` : "the chat that this one left";
+    const until = parent.running ? "the agent's next step or, if its turn ends first, " : "";
+    say(`The finding waits in ${where} for ${until}your next prompt there.`);
+    const watching = parent.onEvent((event) => {
+      if (!("queuedSeq" in event) || event.queuedSeq !== queuedSeq) return;
+      watching.dispose();
+      say(event.type === "note" ? `The finding has reached the agent of ${where}.` : "The finding was taken back.");
+    });
+    chat.onDispose(() => watching.dispose());
   }
 
   /** A summary for the user to edit and send back. It does not join the conversation. */
@@ -96,7 +111,7 @@ export class SideChat implements Restraint {
     if (subject && subject.text !== this.lastSubject) notes.push(this.noteOn(subject));
     const { lastSeq } = this.parent.log;
     const present = describePresent(this.parent);
-    if (lastSeq > this.seen || present !== this.lastPresent) {
+    if (hasNews(this.parent, this.seen) || present !== this.lastPresent) {
       notes.push({ kind: "digest", text: digest(this.parent, this.seen, lastSeq, present) });
     }
     this.seen = lastSeq;

@@ -71,7 +71,7 @@ test("a fork at any point of any log gives a request with every call answered an
       for (const { kind, text } of side.chat.events()) {
         if (kind === "digest") expect([text.length <= 6_000, text.isWellFormed()]).toEqual([true, true]);
       }
-      expect(log.lastSeq).toBe(lastSeq);
+      expect(log.range(lastSeq + 1).map(({ type }) => type)).toEqual(["usage"]);
       await app.sideChats.close(side.id);
     },
   );

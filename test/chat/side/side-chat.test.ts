@@ -23,15 +23,16 @@ test("a fork in the middle of a command is valid, marks the call as the parent's
   model.script(call("shell", { command: "echo started; sleep 30", yieldMs: 60_000 }));
   void chat.send({ text: "Wait for the build" });
   await expect.poll(() => chat.live.outputOf(chat.state.openCalls[0]?.id)).toContain("started");
-  const history = JSON.stringify(chat.events());
+  const conversation = () => JSON.stringify(chat.events().filter(({ type }) => type !== "usage"));
+  const history = conversation();
   model.script("To wait.");
   expect((await app.sideChats.fork(chat).chat.send({ text: "why that command?" })).reply).toBe("To wait.");
   const request = model.requests.at(-1);
   expect(unpairedCalls(request)).toEqual([]);
   expect(whole(request)).toMatch(
-    /It uses a queue.*Do not continue it.*Wait for the build.*not yours to answer.*sleep 30.*started.*why that command\?$/s,
+    /It uses a queue.*Wait for the build.*Do not continue it.*not yours to answer.*sleep 30.*started.*why that command\?$/s,
   );
-  expect(JSON.stringify(chat.events())).toBe(history);
+  expect(conversation()).toBe(history);
   expect(chat.running).toBe(true);
 });
 
