@@ -62,7 +62,7 @@ export function createApp(ports: Ports) {
   const clis = createClis({ ports, boundary: workspace.boundary }, processes);
   const plugins = createPlugins({ ports, workspace, chats, sandbox, permitFor, processes, models });
   const mcp = createMcp({ ports });
-  const bridge = createBridge({ ports, chats, sideChats, intake });
+  const bridge = createBridge({ ports, chats, sideChats, intake, terminals });
   return {
     ...{ ports, workspace, sandbox, permitFor, models, files, terminals, clis, plugins, mcp, bridge },
     ...{ chats, sideChats, currentChat, modelChoice, intake },

@@ -9,7 +9,7 @@ import type { Intake } from "../chat/intake.ts";
 import type { SideChat } from "../chat/side/side-chat.ts";
 import type { SideChats } from "../chat/side/side-chats.ts";
 import { isBoundary } from "../chat-log/state.ts";
-import type { Activity, ChatStatus } from "../protocol/feed.ts";
+import type { Activity, ChatStatus, CommandsStatus } from "../protocol/feed.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { FINDING_HEADING } from "../protocol/view-constants.ts";
 import { openSteps } from "../review/changes.ts";
@@ -23,6 +23,7 @@ export interface ChatServices {
   chats: Chats;
   sideChats: SideChats;
   intake: Intake;
+  terminals: { watchCommands(chat: Chat): { status(): CommandsStatus; onChange: Event<unknown> } };
 }
 
 export function activityOf({ chats }: ChatServices, chat: Chat): Activity {
@@ -89,6 +90,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
   const forked = app.sideChats.find(chat.id);
   const inheritance = lazy(() => forked && inheritanceOf(forked));
   const changedFiles = trackChangedFiles(chat);
+  const commands = app.terminals.watchCommands(chat);
   const sideStatus = (): ChatStatus["side"] => {
     const side = app.sideChats.find(chat.id);
     const inherited = inheritance();
@@ -120,6 +122,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
   };
   const changes: Event<unknown>[] = [
     chat.turns.onChange,
+    commands.onChange,
     app.ports.settings.onDidChange,
     app.chats.onDidChangeWindow,
     app.sideChats.onDidLeave,
@@ -151,6 +154,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
         queue: queueOf(chat),
         approvals,
         questions,
+        ...commands.status(),
         ...fromSettings(),
       };
     },

@@ -15,6 +15,8 @@ export interface ChatState {
   turnAccess?: Access;
   /** The start of the turn that has not ended. */
   openTurnSeq?: number;
+  /** Stopped since the last turn began. */
+  stopped?: boolean;
   /** The calls of the last reply that have no result yet. */
   openCalls: ToolCall[];
   queue: EventOf<"queued">[];
@@ -76,6 +78,10 @@ function apply(state: ChatState, event: ChatEvent): void {
       state.turn = event.turn;
       state.turnAccess = event.access;
       state.openTurnSeq = event.seq;
+      state.stopped = false;
+      break;
+    case "stop":
+      state.stopped = true;
       break;
     case "turn-end":
       state.openTurnSeq = undefined;
@@ -145,8 +151,8 @@ function next(state: ChatState, event: ChatEvent, log: ChatLog): ChatState {
   const earlier = emptyState();
   for (const standing of standingEvents(log, event.seq)) apply(earlier, standing);
   // A rewind takes back the conversation, not its name, its model, what it cost or what still waits.
-  const { title, usage, queue, model, reasoning, boundarySeq } = state;
-  return { ...earlier, title, usage, queue, model, reasoning, boundarySeq };
+  const { title, usage, queue, model, reasoning, boundarySeq, stopped } = state;
+  return { ...earlier, title, usage, queue, model, reasoning, boundarySeq, stopped };
 }
 
 /** Folds the log once, then follows it. */

@@ -146,8 +146,8 @@ export class Chat implements TurnChat {
     this.turns.addNote(note, wake);
   }
 
-  stop(): Promise<void> {
-    return this.turns.stop();
+  stop(who?: string): Promise<void> {
+    return this.turns.stop(who);
   }
 
   async compact(focus?: string): Promise<void> {

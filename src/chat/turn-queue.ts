@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { type Deferred, deferred } from "../base/async.ts";
 import type { Disposable } from "../base/disposable.ts";
 import { Emitter } from "../base/emitter.ts";
-import { failureOf, OutriggerError } from "../base/errors.ts";
+import { failureOf, logFailure, OutriggerError } from "../base/errors.ts";
 import type { ChatLog } from "../chat-log/log.ts";
 import type { ChatState } from "../chat-log/state.ts";
 import type { Access } from "../protocol/access.ts";
@@ -100,7 +100,7 @@ export class TurnQueue {
 
   addNote(note: Note, wake: boolean): void {
     const seq = this.enqueue({ note });
-    if (!wake) return;
+    if (!wake || this.chat.state.stopped) return;
     this.wakeFor.add(seq);
     if (!this.running) this.next();
   }
@@ -118,18 +118,30 @@ export class TurnQueue {
     this.senders.delete(queuedSeq);
   }
 
-  async stop(): Promise<void> {
-    const { work } = this;
-    const others = this.stopping.fireAndWait();
-    if (work) work.stoppedAt = this.chat.log.lastSeq;
-    work?.controller.abort(new OutriggerError("stopped", "Stopped."));
-    await Promise.all([work?.done, others]);
+  /** `who` begins a sentence for the model. From here on no note wakes the chat, until a turn is started for it. */
+  stop(who = "The user"): Promise<void> {
+    const { log, state } = this.chat;
+    try {
+      if (state.turn > 0 && !state.stopped && !this.closed) log.append({ type: "stop" });
+    } catch (error) {
+      // Stop must work on a full disk too, where no note can be stored to wake it either.
+      logFailure("A stop was not stored")(error);
+    }
+    return this.abort(`${who} stopped the turn.`);
   }
 
   /** Stops, and takes no more prompts. */
   async close(): Promise<void> {
     this.closed = true;
-    await this.stop();
+    await this.abort("The turn was stopped.");
+  }
+
+  private async abort(cause: string): Promise<void> {
+    const { work } = this;
+    const others = this.stopping.fireAndWait();
+    if (work) work.stoppedAt = this.chat.log.lastSeq;
+    work?.controller.abort(new OutriggerError("stopped", cause));
+    await Promise.all([work?.done, others]);
   }
 
   /** Runs a job that is not a turn. Prompts wait for it, and Stop aborts it. */

@@ -60,6 +60,8 @@ export type EventBody =
   /** `access` is a limit on top of the user's setting, such as a plugin's. */
   | { type: "turn-start"; turn: number; access?: Access }
   | { type: "turn-end"; reason: TurnEnd; error?: Failure }
+  /** The chat was stopped. No note starts a turn until one has been started otherwise. */
+  | { type: "stop" }
   | { type: "assistant"; model: string; parts: ReplyPart[]; usage?: Usage; incomplete?: boolean }
   | ({ type: "tool-result"; callId: string; name: string } & ToolResult)
   | { type: "approval"; approvalId: string; callId: string; request: ApprovalRequest }

@@ -5,8 +5,24 @@ import type { Reasoning, Usage } from "./messages.ts";
 /** `waiting` is for the user; `elsewhere` is running in another window. */
 export type Activity = "idle" | "running" | "waiting" | "elsewhere";
 
+/** `running`: Stop would end it. */
+export type CommandState = "running" | "in background" | "stopping" | "waits for input" | "waits for a password";
+
+/** A command that waits for input which is not shown. Unless `certain`, the program may yet show it by itself. */
+export interface SecretPrompt {
+  id: string;
+  command: string;
+  certain: boolean;
+}
+
+export interface CommandsStatus {
+  /** By process id. Those that exited with 0 are left out, and those that this window knows nothing of. */
+  commands: Record<string, { state?: CommandState; ended?: string }>;
+  secretPrompts: SecretPrompt[];
+}
+
 /** Where a chat stands, so that a client needs no history to show it. */
-export interface ChatStatus {
+export interface ChatStatus extends CommandsStatus {
   status: Activity;
   title: string;
   model: string;

@@ -2,7 +2,7 @@ import type { ErrorCode } from "../base/error-code.ts";
 import { OutriggerError } from "../base/errors.ts";
 import type { Access } from "./access.ts";
 
-/** Raised with any change below. A window leaves a host of another version alone and starts its own. */
+/** Raised with a change that an earlier host cannot ignore. A window leaves a host of another version alone and starts its own. */
 export const HOST_VERSION = 1;
 /** One message, in characters. The largest is a screen with a long scrollback. */
 export const MAX_FRAME = 64 * 1024 * 1024;
@@ -12,6 +12,8 @@ export const MAX_SCROLLBACK = 100_000;
 /** The characters that one result keeps, about 6,000 tokens. Errors and summaries come last, so the end gets more. */
 export const RESULT_SIZE = { head: 8_000, tail: 16_000 };
 export const LOG_SIZE = { head: 2_000_000, tail: 1_000_000 };
+/** The variable that tells a command's shell which number to mark its children with. */
+export const LIMIT_MARK = "OUTRIGGER_MARK";
 export const AGENT_PTY: Size = { cols: 120, rows: 30 };
 
 export interface Size {
@@ -40,8 +42,13 @@ export const tempFolderName = ({ kind, id }: Owner): string => `${kind}-${encode
 export const END_REASONS = ["exit", "stopped", "orphan", "lifetime", "dispose", "crash"] as const;
 export type EndReason = (typeof END_REASONS)[number];
 
+/** `turn`: its turn was stopped. `interrupt`: it ended by itself after the user's Ctrl+C. */
+export const ENDERS = ["user", "turn", "agent", "interrupt"] as const;
+export type Ender = (typeof ENDERS)[number];
+
 export interface End {
   reason: EndReason;
+  by?: Ender;
   code: number | null;
   signal: string | null;
   timedOut: boolean;
@@ -74,6 +81,10 @@ export interface ProcessInfo extends Confinement {
   /** Its chat is still to be told when it ends. */
   notify: boolean;
   waiting?: "password" | "input";
+  /** It waits for input that only the program itself could show, so that may be a password. */
+  maybeSecret?: boolean;
+  /** It was told to end, and has not yet. */
+  stopping?: boolean;
   end?: End;
 }
 
@@ -163,7 +174,9 @@ export interface HostMethods {
   withdraw(params: ById): void;
   resize(params: ById & Size): void;
   /** `spareDaemons`: what has left the terminal's session, such as a tmux server, stays. */
-  stop(params: ById & { reason: EndReason; quiet?: boolean; spareDaemons?: boolean }): void;
+  stop(params: ById & { reason: EndReason; by?: Ender; quiet?: boolean; spareDaemons?: boolean }): void;
+  /** Ends what these commands detached before they finished, and tells whether there was any. */
+  endDetached(params: { ids: string[] }): boolean;
   remove(params: ById): void;
   /** Ends and forgets all that an owner has. */
   dismiss(params: { owner: Owner }): void;

@@ -13,6 +13,7 @@ import type { HostClient } from "./host-client.ts";
 import type { CommandLaunch, Launcher } from "./launcher.ts";
 import { requireFolder } from "./programs.ts";
 import { lifetimeHoursSetting } from "./settings.ts";
+import { TurnCommands } from "./turn-commands.ts";
 
 export interface Caller {
   chatId: string;
@@ -40,6 +41,7 @@ function fromRecord(chatId: string, { id, command, cwd, startedAt, pty, access, 
 export class ChatShell {
   /** Set when turns are stopped only because the window goes, so that their commands live on. */
   windowClosing = false;
+  readonly turns: TurnCommands;
   private readonly pruneOnce = lazy(() =>
     this.histories.prune().catch(logFailure("Old command logs were not removed")),
   );
@@ -49,7 +51,9 @@ export class ChatShell {
     readonly launcher: Launcher,
     readonly histories: CommandHistories,
     readonly settings: Settings,
-  ) {}
+  ) {
+    this.turns = new TurnCommands(client, () => this.windowClosing);
+  }
 
   /** Where the chat's last `cd` left its shell. */
   async currentFolder({ chatId, parentId, cwd }: Caller): Promise<string> {
@@ -170,6 +174,7 @@ export class ChatShell {
   /** Ends and deletes all that a chat has. */
   async dismiss(chatId: string): Promise<void> {
     const owner = ownerOf(chatId);
+    this.turns.forget(chatId);
     await (await this.client.existing())?.request("dismiss", { owner });
     await this.histories.delete(chatId);
   }

@@ -5,7 +5,7 @@ import { serial } from "../base/async.ts";
 import { logFailure, OutriggerError } from "../base/errors.ts";
 import { readJson, unlessMissing, writeAtomic } from "../disk/files.ts";
 import { ACCESS_MODES } from "../protocol/access.ts";
-import { END_REASONS } from "../protocol/terminal-host.ts";
+import { END_REASONS, ENDERS } from "../protocol/terminal-host.ts";
 
 const VERSION = 1;
 const KEPT_COMMANDS = 100;
@@ -33,6 +33,7 @@ const record = z.object({
       signal: z.string().nullable(),
       timedOut: z.boolean(),
       at: z.number(),
+      by: z.enum(ENDERS).optional(),
     })
     .optional(),
 });
@@ -70,10 +71,10 @@ export class CommandHistory {
     this.saveSoon();
   }
 
-  end(id: string, { reason, code, signal, timedOut, at }: NonNullable<CommandRecord["end"]>): void {
+  end(id: string, { reason, code, signal, timedOut, at, by }: NonNullable<CommandRecord["end"]>): void {
     const command = this.find(id);
     if (!command || command.end) return;
-    command.end = { reason, code, signal, timedOut, at };
+    command.end = { reason, code, signal, timedOut, at, by };
     this.saveSoon();
   }
 

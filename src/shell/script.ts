@@ -1,4 +1,5 @@
 import { OutriggerError } from "../base/errors.ts";
+import { LIMIT_MARK } from "../protocol/terminal-host.ts";
 import type { Variables } from "./environment.ts";
 
 /** macOS takes 1 MiB of arguments and environment together. */
@@ -52,6 +53,7 @@ export function bashArguments({ run, reportFile, isolated, helper }: Script): st
   const running = isolated ? "kill -0 -1 && echo 1" : "jobs -rp";
   const ending = [helper && 'kill -9 "$__helper"', isolated && LINGER, "__report"].filter(Boolean).join("; ");
   const steps = [
+    ...(!isolated && process.platform === "linux" ? [`ulimit -Sx "$${LIMIT_MARK}" 2>/dev/null`] : []),
     `__report() { { builtin printf '\\0%s\\0%s\\0' "$__status" "$PWD"; ${running}; } >>${quote(reportFile)}; }`,
     `trap ${quote(afterwards(ending))} EXIT`,
     'printf -v __command %s "$@"',

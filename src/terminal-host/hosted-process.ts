@@ -7,9 +7,11 @@ import {
   AGENT_PTY,
   clampSize,
   type End,
+  type Ender,
   type EndReason,
   type HostEvent,
   type LaunchSpec,
+  LIMIT_MARK,
   type ProcessInfo,
   type ScreenView,
   type Size,
@@ -24,13 +26,15 @@ import { ptyProblem, signalName, startOnPty } from "./pty.ts";
 import { takeReport } from "./report.ts";
 import { Screen } from "./screen.ts";
 import { Secrets } from "./secrets.ts";
-import { endTree, MARKER, pidsOf, send, startClock, type Tree } from "./tree.ts";
+import { endTree, limitMark, MARKER, pidsOf, send, startClock, type Tree } from "./tree.ts";
 import { Viewer } from "./viewer.ts";
 
 /** The longest escape sequence kept whole: an image or a clipboard on a PTY, a title or a link on pipes. */
 const MAX_SEQUENCE = { pty: 1024 * 1024, pipes: 4_096 };
 /** At most one bell and one title in this time reach the window. */
 const SIGNAL_EVERY_MS = 100;
+/** An end this soon after the user's Ctrl+C, with no input since, is their doing. */
+const INTERRUPT_MS = 30_000;
 
 const withReturns = (text: string): string => text.replaceAll("\n", "\r\n");
 
@@ -49,7 +53,7 @@ export class HostedProcess {
   readonly ended = this.finished.promise;
   private readonly sequences: WholeSequences;
   private readonly log: Log | undefined;
-  private readonly marked: NonNullable<Tree["marked"]>;
+  private readonly marked: { prefix: string; since: number };
   /** Its chat knows that it is ending, and needs no notice. */
   muted = false;
   private child!: Child;
@@ -58,7 +62,7 @@ export class HostedProcess {
   /** A process on pipes has one only while something shows it. */
   private screen: Screen | undefined;
   private viewer: Viewer | undefined;
-  private stopping: { reason: EndReason; timedOut: boolean; done: Promise<string> } | undefined;
+  private stopping: { reason: EndReason; by?: Ender; timedOut: boolean; done: Promise<string> } | undefined;
   private cleanUp: Promise<unknown> | undefined;
   private readonly signals = new Map<string, HostEvent>();
 
@@ -95,7 +99,9 @@ export class HostedProcess {
 
   /** A promise is a launch that failed. Otherwise no event comes before the next turn of the event loop. */
   start(fifos: Fifos): Promise<never> | undefined {
-    const spec = { ...this.spec, env: { ...this.spec.env, [MARKER]: this.marked.prefix } };
+    const { prefix } = this.marked;
+    const marks = { [MARKER]: prefix, ...(this.spec.reportFile && { [LIMIT_MARK]: limitMark(prefix) }) };
+    const spec = { ...this.spec, env: { ...this.spec.env, ...marks } };
     const events: ChildEvents = {
       output: (text, stream) => this.receive(text, stream),
       stopping: () => this.stopping?.done,
@@ -134,10 +140,14 @@ export class HostedProcess {
   }
 
   /** Resolves once the whole tree is gone. */
-  async stop(reason: EndReason, options: { timedOut?: boolean; spareDaemons?: boolean } = {}): Promise<void> {
+  async stop(
+    reason: EndReason,
+    options: { by?: Ender; timedOut?: boolean; spareDaemons?: boolean } = {},
+  ): Promise<void> {
     if (!this.info.end && !this.stopping) {
       const done = endTree(options.spareDaemons ? { ...this.tree, marked: undefined } : this.tree);
-      this.stopping = { reason, timedOut: options.timedOut ?? false, done };
+      this.stopping = { reason, by: options.by, timedOut: options.timedOut ?? false, done };
+      this.update({ stopping: true });
     }
     await this.ended;
     await this.cleanUp;
@@ -243,10 +253,21 @@ export class HostedProcess {
     this.log?.close();
     this.viewer?.flush();
     const { reason = "exit", timedOut = false } = this.stopping ?? {};
-    const end: End = { reason, code, signal, timedOut, at: Date.now(), cwd: report?.cwd, leftovers };
-    Object.assign(this.info, { end, waiting: undefined });
+    const by = this.stopping ? this.stopping.by : this.interrupted(code, signal) ? "interrupt" : undefined;
+    // The model hears that the user ended its command, even if it asked for no notice.
+    if ((by === "user" || by === "interrupt") && this.info.owner.kind === "agent" && !this.muted)
+      this.info.notify = true;
+    const end: End = { reason, by, code, signal, timedOut, at: Date.now(), cwd: report?.cwd, leftovers };
+    Object.assign(this.info, { end, waiting: undefined, maybeSecret: undefined, stopping: undefined });
     this.activity.fire();
     this.finished.resolve();
+  }
+
+  /** Whether its end follows from the user's Ctrl+C. A program may take its time to clean up, and exit with any code. */
+  private interrupted(code: number | null, signal: string | null): boolean {
+    const at = this.keyboard.interruptedAt;
+    if (at === undefined || this.info.owner.kind === "user") return false;
+    return signal === "SIGINT" || code === 130 || performance.now() - at < INTERRUPT_MS;
   }
 
   private receive(text: string, stream: "stdout" | "stderr"): void {

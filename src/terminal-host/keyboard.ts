@@ -42,6 +42,8 @@ export class Keyboard {
   private readonly agentTurn = serial();
   private typingUntil = 0;
   private withdrawals = 0;
+  /** When the user pressed Ctrl+C, if nothing but Enter was typed since. */
+  interruptedAt: number | undefined;
   /** The user's line so far: a password on a PTY, and any line on pipes. */
   private line = "";
   private lineIsPassword: boolean | undefined;
@@ -63,6 +65,8 @@ export class Keyboard {
       if (this.links.modes) this.reply(data);
       return Promise.resolve();
     }
+    if (data.includes("\x03")) this.interruptedAt = performance.now();
+    else if (data !== "\r") this.interruptedAt = undefined;
     this.typingUntil = performance.now() + (/[^\x00-\x1f]$/.test(data) ? MID_LINE_MS : TYPING_MS);
     return this.userTurn(async () => {
       if (!this.links.modes) return this.editLine(data);
@@ -98,6 +102,7 @@ export class Keyboard {
         throw new OutriggerError("user-typing", "The user is typing in this terminal, so nothing was sent. Try later.");
       }
       if (withdrawals !== this.withdrawals) throw new OutriggerError("stopped", "Stopped. Nothing was sent.");
+      this.interruptedAt = undefined;
       const onPty = this.links.modes !== undefined;
       const bytes = this.encode(input);
       if (input.kind === "interrupt" || (!onPty && input.kind === "keys" && bytes.equals(Buffer.of(3)))) {

@@ -49,11 +49,13 @@ export function createHandlers(table: ProcessTable, reads: Reads, folder: string
     },
     withdraw: ({ id }) => table.get(id).keyboard.withdraw(),
     resize: ({ id, ...size }) => table.get(id).resize(size),
-    stop({ id, reason, quiet, spareDaemons }) {
+    stop({ id, reason, by, quiet, spareDaemons }) {
       const hosted = table.get(id);
-      if (quiet) hosted.mute();
-      return hosted.stop(reason, { spareDaemons });
+      // An end that came first is still news.
+      if (quiet && !hosted.info.end) hosted.mute();
+      return hosted.stop(reason, { by, spareDaemons });
     },
+    endDetached: ({ ids }) => table.endDetached(ids),
     remove: ({ id }) => table.remove(table.get(id), "stopped"),
     async dismiss({ owner }) {
       const owned = table.all.filter(({ info }) => sameOwner(info.owner, owner));

@@ -6,6 +6,7 @@ import type { EndReason, HostEvent, LaunchSpec } from "../protocol/terminal-host
 import { HostedProcess } from "./hosted-process.ts";
 import { Fifos } from "./pipes.ts";
 import { Placeholders } from "./placeholders.ts";
+import { endTree, pidsOf, startClock } from "./tree.ts";
 
 /** Finished processes stay readable. Beyond these counts only their logs do, and first their screens go. */
 const KEPT_FINISHED = 200;
@@ -21,6 +22,7 @@ export class ProcessTable {
   readonly onDidChangeLive = this.changedLive.event;
   private readonly fifos: Fifos;
   private readonly recording = new Set<Promise<void>>();
+  private readonly since = startClock();
   private count = 0;
 
   constructor(
@@ -78,6 +80,18 @@ export class ProcessTable {
     hosted.mute();
     await hosted.stop(reason);
     this.forget(hosted);
+  }
+
+  async endDetached(ids: string[]): Promise<boolean> {
+    // Nothing outlives a command in bubblewrap, and what still runs is ended with all that it detached.
+    const finished = ids.filter((id) => {
+      const info = this.processes.get(id)?.info;
+      return !info || (info.end && info.sandbox !== "bubblewrap");
+    });
+    const tree = { roots: [], marked: { prefix: finished.map((id) => `${id}.`), since: this.since } };
+    if (finished.length === 0 || pidsOf(tree, true).length === 0) return false;
+    await endTree(tree);
+    return true;
   }
 
   async stopAll(reason: EndReason): Promise<void> {

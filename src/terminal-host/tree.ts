@@ -1,4 +1,5 @@
 import { execFile, execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { delay, lazy } from "../base/async.ts";
@@ -13,11 +14,18 @@ const TICKS_PER_SECOND = 100;
 /** In the environment of all that we start, so that a process which left its parent and session is still found. */
 export const MARKER = "OUTRIGGER_PROCESS";
 
+/**
+ * A second mark, for a process that clears or overwrites its environment: its shell sets this as the limit on file
+ * locks, which children inherit and Linux does not enforce.
+ */
+export const limitMark = (marker: string): string =>
+  String(createHash("sha256").update(marker).digest().readUIntBE(0, 6));
+
 export interface Tree {
   /** Each leads its own session. */
   roots: readonly number[];
-  /** Also the processes started `since` whose marker begins with `prefix`. */
-  marked?: { prefix: string; since: number };
+  /** Also the processes started `since` whose marker begins with a `prefix`. */
+  marked?: { prefix: string | string[]; since: number };
   /** The root is bubblewrap: it and its first child are the sandbox itself, and take all inside with them at once. */
   sandboxed?: boolean;
   /** The roots also get HUP, as when a terminal closes. */
@@ -73,14 +81,17 @@ export const startClock = (): number =>
   hostStart() + Math.max(0, Math.floor((process.uptime() - 1) * TICKS_PER_SECOND));
 
 function findMarked(all: Entry[], { prefix, since }: NonNullable<Tree["marked"]>): number[] {
-  const mark = `${MARKER}=${prefix}`;
+  const prefixes = [prefix].flat();
+  const hasMark = (text: string): boolean => prefixes.some((start) => text.includes(`${MARKER}=${start}`));
   if (process.platform === "linux") {
+    const limits = new Set<string | undefined>(prefixes.map(limitMark));
+    const hasLimit = (pid: number): boolean => limits.has(/^Max file locks +(\d+)/m.exec(readProc(pid, "limits"))?.[1]);
     return all
-      .filter(({ pid, started }) => started >= since && readProc(pid, "environ").includes(mark))
+      .filter(({ pid, started }) => started >= since && (hasMark(readProc(pid, "environ")) || hasLimit(pid)))
       .map(({ pid }) => pid);
   }
   return ps("-xEww", "-o", "pid=,command=")
-    .filter((line) => line.includes(mark))
+    .filter(hasMark)
     .map((line) => Number.parseInt(line, 10));
 }
 
@@ -112,9 +123,9 @@ export function send(pid: number, signal: NodeJS.Signals | 0): boolean {
   return attempt(() => process.kill(pid, signal)) ?? false;
 }
 
-export function pidsOf(tree: Tree): number[] {
+export function pidsOf(tree: Tree, searchMarks = false): number[] {
   if (process.platform === "win32") return [...tree.roots];
-  return withoutSandbox(tree, members(tree, new Map(), false)).map(({ pid }) => pid);
+  return withoutSandbox(tree, members(tree, new Map(), searchMarks)).map(({ pid }) => pid);
 }
 
 /** Ends every process of a tree, with TERM and then KILL. Resolves with the signal that it took. */

@@ -28,7 +28,7 @@ export function createTerminalApi(shell: ChatShell, store: string): TerminalApi 
 
   async function stop(id: string, { spareDaemons }: { spareDaemons?: boolean } = {}): Promise<void> {
     await get(id);
-    await unlessGone(client.request("stop", { id, reason: "stopped", spareDaemons }));
+    await unlessGone(client.request("stop", { id, reason: "stopped", by: "user", spareDaemons }));
   }
 
   return {

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { DisposableStore } from "../base/disposable.ts";
 import { messageOf } from "../base/errors.ts";
+import type { Chat } from "../chat/chat.ts";
 import type { Chats } from "../chat/chats.ts";
 import type { Check } from "../protocol/doctor.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
-import type { ProcessInfo } from "../protocol/terminal-host.ts";
 import { sandboxCheck } from "../sandbox/probe.ts";
 import type { SandboxStatus } from "../sandbox/status.ts";
 import { ChatShell } from "../shell/chat-shell.ts";
@@ -16,10 +16,10 @@ import type { Processes } from "../shell/processes.ts";
 import { orphanSecondsSetting, requireLocal } from "../shell/settings.ts";
 import { describeRunning } from "../tools/shell/listing.ts";
 import { processTool } from "../tools/shell/process.ts";
-import { commandOf, exitNotice, statusOf } from "../tools/shell/results.ts";
 import { shellTool } from "../tools/shell/shell.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { TerminalApi } from "./api.ts";
+import { reportEnd, reportStop, watchCommands } from "./chat-commands.ts";
 import { createTerminalApi } from "./tabs.ts";
 
 export interface Terminals extends TerminalApi {
@@ -28,7 +28,8 @@ export interface Terminals extends TerminalApi {
   describeRunning(chatId: string): Promise<string>;
   /** A terminal's screen and recent output as plain text. Rejects with code `not-found`. */
   capture(id: string): Promise<{ title: string; text: string }>;
-  /** Lets the tool call that waits for this command return, while the command goes on. */
+  watchCommands(chat: Chat): ReturnType<typeof watchCommands>;
+  /** Lets the tool call that waits for this command return. The command goes on, also after Stop. */
   sendToBackground(id: string): void;
   /** Called before the window's turns are stopped, so that their commands outlive a reload. */
   windowCloses(): void;
@@ -45,25 +46,6 @@ interface TerminalNeeds {
   keyVariables(): string[];
 }
 
-/** Records how a chat's command ended, and tells the chat if it is waiting to hear. */
-async function reportEnd(shell: ChatShell, chats: Chats, info: ProcessInfo): Promise<void> {
-  const { id, owner, end } = info;
-  if (!end || owner.kind !== "agent") return;
-  (await shell.histories.of(owner.id)).end(id, end);
-  if (!info.notify || shell.windowClosing) return;
-  const chat = await unlessGone(chats.open(owner.id));
-  const lease = chat?.lease();
-  try {
-    const unread = await shell.claimEnd(id);
-    if (unread === undefined) return;
-    const label = `Ended (${statusOf(info)}): ${commandOf(info)}`;
-    // A user who stops a command does not want the agent to start on something.
-    chat?.tell({ kind: "process", text: exitNotice(info, unread), label }, { wake: end.reason !== "stopped" });
-  } finally {
-    lease?.dispose();
-  }
-}
-
 export function createTerminals({ ports, chats, sandbox, keyVariables }: TerminalNeeds): Terminals {
   const { distDir, env, settings, windowId } = ports;
   const store = join(ports.storageDir, "terminals");
@@ -77,6 +59,15 @@ export function createTerminals({ ports, chats, sandbox, keyVariables }: Termina
   const warn = (what: string) => (error: unknown) => ports.notify("warning", `${what}: ${messageOf(error)}`);
   listeners.add(
     client.onDidChange((info) => reportEnd(shell, chats, info).catch(warn("A chat missed the end of a command"))),
+  );
+  listeners.add(
+    shell.turns.onDidStop((report) => {
+      try {
+        reportStop(chats, report);
+      } catch (error) {
+        warn("A chat missed the end of a command")(error);
+      }
+    }),
   );
   listeners.add(
     chats.onDidEnd((id) => unlessGone(shell.dismiss(id)).catch(warn("A chat's commands were not cleaned up"))),
@@ -118,9 +109,12 @@ export function createTerminals({ ports, chats, sandbox, keyVariables }: Termina
         text: (await unlessGone(client.request("capture", { id }))) ?? (await shell.log(info)),
       };
     },
+    watchCommands: (chat) => watchCommands(shell, chat),
     sendToBackground(id) {
       const info = client.find(id);
-      if (info) client.notify("release", { id, reader: info.owner.id });
+      if (!info) return;
+      shell.turns.release(info);
+      client.notify("release", { id, reader: info.owner.id });
     },
     windowCloses() {
       shell.windowClosing = true;

@@ -41,11 +41,12 @@ export async function shellApp(options: any = {}) {
 /** A `sleep` that can be told from every other process on the machine, also from outside its sandbox. */
 export function sleeper() {
   const command = `sleep 300.${randomInt(1e9)}`;
-  const count = (): number =>
-    execFileSync("ps", ["-axo", "args="], { encoding: "utf8", maxBuffer: 1e8 })
+  const pids = (): number[] =>
+    execFileSync("ps", ["-axo", "pid=,args="], { encoding: "utf8", maxBuffer: 1e8 })
       .split("\n")
-      .filter((line) => line.trim() === command).length;
-  return { command, count };
+      .filter((line) => line.replace(/^ *\d+/, "").trim() === command)
+      .map((line) => Number.parseInt(line, 10));
+  return { command, pids, count: () => pids().length };
 }
 
 export function isAlive(pid: number): boolean {

@@ -63,7 +63,7 @@ async function prepare(shell: ChatShell, args: ProcessArguments, context: ToolCo
       return free(() => showScreen(shell, info));
     case "kill":
       return free(async () => {
-        await unlessGone(shell.client.request("stop", { id: info.id, reason: "stopped", quiet: true }));
+        await unlessGone(shell.client.request("stop", { id: info.id, reason: "stopped", by: "agent", quiet: true }));
         return resultOf(shell.client.find(info.id) ?? info, "", [
           info.end ? "It had already ended." : "It was stopped.",
         ]);

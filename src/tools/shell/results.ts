@@ -1,7 +1,8 @@
 // What the model is told about a process: one status line, the output, then notes in brackets.
 import { oneLine, tail } from "../../base/text.ts";
 import type { ToolResult } from "../../protocol/events.ts";
-import type { End, ProcessInfo, Reading, ScreenView } from "../../protocol/terminal-host.ts";
+import type { End, Ender, ProcessInfo, Reading, ScreenView } from "../../protocol/terminal-host.ts";
+import type { StopReport } from "../../shell/turn-commands.ts";
 
 /** How much of a command's last output comes with the notice of its end. */
 const NOTICE_OUTPUT = 4_000;
@@ -18,7 +19,15 @@ export function statusOf({ id, end }: Outcome): string {
   return end.code === null || end.signal ? `signal ${end.signal ?? "SIGKILL"}` : `exit ${end.code}`;
 }
 
-function endNote({ reason, timedOut, leftovers }: End): string | undefined {
+const ENDED_BY: Record<Ender, string> = {
+  user: "The user stopped it.",
+  interrupt: "The user interrupted it with Ctrl+C.",
+  turn: "It was stopped with its turn.",
+  agent: "You stopped it.",
+};
+
+function endNote({ reason, by, timedOut, leftovers }: End): string | undefined {
+  if (by) return ENDED_BY[by];
   if (timedOut)
     return "It ran out of time and was ended. timeoutSec allows more, up to outrigger.terminal.lifetimeHours.";
   if (reason === "crash") return "The terminal host died, and the command with it. The next command starts a new host.";
@@ -28,8 +37,11 @@ function endNote({ reason, timedOut, leftovers }: End): string | undefined {
   return "It left child processes running, which were ended with it. To keep one, run it with background: true and no &.";
 }
 
-export function stateNote({ end, waiting }: ProcessInfo): string | undefined {
+export function stateNote({ end, stopping, waiting, maybeSecret }: ProcessInfo): string | undefined {
   if (end) return endNote(end);
+  if (stopping) return "It is being ended.";
+  if (maybeSecret)
+    return "It waits for input. If that is a password, leave it to the user, who can type it in the terminal.";
   if (waiting === "password")
     return "It waits for a password. The user is asked to type it in the terminal; wait for that.";
   return waiting && "It seems to wait for an answer.";
@@ -59,6 +71,11 @@ export function readingResult(reading: Reading, notes: (string | false | undefin
       `It listens on port ${privatePorts.join(", ")} inside its sandbox, where neither the user's browser nor another command can connect. To be reached, it must be started with network: true.`,
     ...notes,
   ]);
+}
+
+export function stopNotice({ cause, commands, detached }: StopReport): string {
+  if (detached) return `${cause} That also ended the processes which its finished commands had left running.`;
+  return `${cause} That ended these commands:\n${commands.map((info) => `- ${info.id}: ${commandOf(info)}`).join("\n")}`;
 }
 
 export function exitNotice(info: ProcessInfo, unread: string): string {

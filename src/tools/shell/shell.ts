@@ -1,4 +1,5 @@
 import { delay } from "../../base/async.ts";
+import { messageOf } from "../../base/errors.ts";
 import { filesTouched } from "../../policy/command-files.ts";
 import type { Grant } from "../../protocol/access.ts";
 import type { ToolResult } from "../../protocol/events.ts";
@@ -47,6 +48,7 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
   const waitMs = Math.min(Math.max(args.yieldMs ?? YIELD_MS.default, YIELD_MS.min), YIELD_MS.max);
 
   async function run(grant: Grant): Promise<ToolResult> {
+    context.signal.throwIfAborted();
     const started = await shell.start(context.chatId, {
       command,
       files: filesTouched(command),
@@ -63,13 +65,17 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
     const onward = notifyOnExit ? "You will be told when it exits." : "Use process to follow it.";
     if (background) return resultOf(started, "", [onPipes, onward]);
 
+    shell.turns.add(started.id, context);
     const reading = await waitFor(shell, started, { waitMs, notify: notifyOnExit }, context);
     const { info, text } = reading;
+    if (!info.end) shell.turns.yielded(info);
     const moved = await shell.followFolder(info);
     const failed = info.end !== undefined && (info.end.code !== 0 || info.end.timedOut);
     const result = readingResult(reading, [
       onPipes,
-      !info.end && (context.signal.aborted ? "The turn was stopped." : `It goes on in the background. ${onward}`),
+      context.signal.aborted
+        ? messageOf(context.signal.reason)
+        : !info.end && `It goes on in the background. ${onward}`,
       moved && `The working directory is now ${moved}`,
       failed && !args.pty && NEEDS_TERMINAL.test(text) && "It may need a terminal: run it with pty: true.",
       failed && shell.explain(info, text, grant),
@@ -83,7 +89,6 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
   };
 }
 
-/** Stop ends a command that its turn still waits for. A reload does not. */
 async function waitFor(
   shell: ChatShell,
   info: ProcessInfo,
@@ -93,10 +98,7 @@ async function waitFor(
   const { id } = info;
   const released = new AbortController();
   const onStop = async (): Promise<void> => {
-    if (!shell.windowClosing) {
-      shell.client.notify("stop", { id, reason: "stopped", quiet: true });
-      await delay(STOP_WAIT_MS);
-    }
+    if (!shell.windowClosing) await delay(STOP_WAIT_MS);
     released.abort();
   };
   const progress = (output?: string): void => context.progress({ output, processId: id });

@@ -1,4 +1,4 @@
-import { useComputed } from "@preact/signals";
+import { useComputed, useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import type { ToolResult } from "../../protocol/events.ts";
 import type { CallKind, ToolCall } from "../../protocol/messages.ts";
@@ -18,8 +18,7 @@ const ICONS: Record<CallKind, string> = {
 /** How a command ended, from the status line of its result, unless that was well. */
 function badgeOf(kind: CallKind, result: ToolResult): string | undefined {
   if (kind !== "execute" && kind !== "process") return undefined;
-  const ending = /^(?:exit (?!0\b)-?\d+|signal \w+|timeout|running)\b/.exec(result.text)?.[0];
-  return ending === "running" ? "in background" : ending;
+  return /^(?:exit (?!0\b)-?\d+|signal \w+|timeout)\b/.exec(result.text)?.[0];
 }
 
 export function ToolCallRow({ id, call, result }: { id: string; call: ToolCall; result?: ToolResult }): VNode {
@@ -31,7 +30,13 @@ export function ToolCallRow({ id, call, result }: { id: string; call: ToolCall; 
   }).value;
   const { path, diff, processId = running?.processId } = result?.detail ?? {};
   const state = result ? (result.ok ? "done" : "failed") : waiting ? "waiting" : running ? "running" : "pending";
-  const badge = result ? badgeOf(kind, result) : waiting && "waiting";
+  // A result says how things stood then, and the status how they stand. Only the row that started a command follows it.
+  const followed = useSignal<string | undefined>(undefined);
+  followed.value = kind === "execute" ? processId : undefined;
+  const commandOf = () => status.value?.commands[followed.value ?? ""];
+  const live = useComputed(() => commandOf()?.state).value;
+  const ended = useComputed(() => commandOf()?.ended).value;
+  const badge = result ? (live ?? ended ?? badgeOf(kind, result)) : waiting ? "waiting" : live !== "running" && live;
   const output = (result?.text ?? running?.output ?? "").trimEnd();
 
   const line = (
@@ -48,7 +53,7 @@ export function ToolCallRow({ id, call, result }: { id: string; call: ToolCall; 
     <>
       {path && diff && <IconButton icon="diff" label="Open Changes" onClick={() => perform("openDiff", { path })} />}
       {path && <IconButton icon="go-to-file" label="Open File" onClick={() => perform("openFile", { path })} />}
-      {processId && !result && kind === "execute" && (
+      {processId && kind === "execute" && (!result || live === "running") && (
         <IconButton
           icon="debug-continue"
           label="Send to Background"

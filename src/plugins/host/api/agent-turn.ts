@@ -49,7 +49,7 @@ export class PluginTurn {
       chat.onEvent((event) => this.onEvent(event)),
       chat.live.onUpdate((live) => this.onLive(live)),
     ];
-    signal.addEventListener("abort", () => this.host.finishWith(chat.stop()), { signal: this.ended.signal });
+    signal.addEventListener("abort", () => this.host.finishWith(chat.stop("A plugin")), { signal: this.ended.signal });
     try {
       const result = await chat.send(prompt, this.options);
       // One that came too late for this turn gets a turn of its own, which is still the plugin's to watch.

@@ -93,7 +93,7 @@ export function agentApi(host: PluginHost): Handlers<"agent"> {
     "agent.interject": ({ sessionId, message }) => turns.get(sessionId)?.interject(message) ?? false,
     async "agent.stop"({ sessionId }) {
       const turn = turns.get(sessionId);
-      await turn?.chat.stop();
+      await turn?.chat.stop("A plugin");
       return turn !== undefined;
     },
     "agent.respondApproval": ({ approvalId, approved }, call) =>
