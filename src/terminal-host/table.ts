@@ -80,6 +80,7 @@ export class ProcessTable {
     hosted.mute();
     await hosted.stop(reason);
     this.forget(hosted);
+    await Promise.all(this.recording);
   }
 
   async endDetached(ids: string[]): Promise<boolean> {
