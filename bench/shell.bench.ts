@@ -20,6 +20,7 @@ async function shell(command: string, more = {}): Promise<string> {
   const access = ports.settings.get("access");
   const context = {
     chatId: world.chat.id,
+    workspace: app.workspace,
     cwd: workspace,
     access,
     signal: new AbortController().signal,

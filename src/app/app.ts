@@ -24,11 +24,12 @@ import { createFiles, type FilePorts } from "../tools/files/files.ts";
 import { gateOutsideChats } from "../tools/gate.ts";
 import { toolGatherer } from "../tools/gather.ts";
 import { createMcp } from "../tools/mcp/servers.ts";
+import type { NetworkPorts } from "../tools/network/route.ts";
 import { planningTools } from "../tools/planning.ts";
 import { windowWorkspace } from "../workspace/workspace.ts";
 
 /** All that the product needs from the editor. */
-export type Ports = WindowPorts & FilePorts & ModelPorts;
+export type Ports = WindowPorts & FilePorts & ModelPorts & NetworkPorts;
 
 /** The whole product, without the editor. */
 export type App = ReturnType<typeof createApp>;
@@ -57,7 +58,13 @@ export function createApp(ports: Ports) {
   const currentChat = new CurrentChat(chats);
   const modelChoice = modelChoices(currentChat, models.resolve);
   const intake = new Intake({ chats, sideChats, currentChat, modelChoice, attach: files.attach });
-  const terminals = createTerminals({ ports, chats, sandbox, keyVariables: () => allKeyVariables(settings) });
+  const terminals = createTerminals({
+    ports,
+    chats,
+    openChat: (id) => sideChats.openAny(id),
+    sandbox,
+    keyVariables: () => allKeyVariables(settings),
+  });
   const { processes } = terminals;
   const clis = createClis({ ports, boundary: workspace.boundary }, processes);
   const plugins = createPlugins({ ports, workspace, chats, sandbox, permitFor, processes, models });

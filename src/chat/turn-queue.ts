@@ -75,7 +75,12 @@ export class TurnQueue {
   private closed = false;
 
   constructor(
-    private readonly chat: { log: ChatLog; state: Readonly<ChatState>; lease(): Disposable },
+    private readonly chat: {
+      log: ChatLog;
+      state: Readonly<ChatState>;
+      replies: { waitsFor(approvalId: string): boolean };
+      lease(): Disposable;
+    },
     private readonly runTurn: (input: TurnInput, signal: AbortSignal) => Promise<TurnResult>,
   ) {}
 
@@ -152,10 +157,12 @@ export class TurnQueue {
 
   /** Closes what a crash left open. Throws `chat-busy` when it is open because another window is at work. */
   recover(): void {
-    if (this.running || looseEnds(this.chat.state).length === 0) return;
+    const loose = () =>
+      looseEnds(this.chat.state).filter((end) => !("approvalId" in end && this.chat.replies.waitsFor(end.approvalId)));
+    if (this.running || loose().length === 0) return;
     const release = this.chat.log.hold();
     try {
-      for (const event of looseEnds(this.chat.state)) this.chat.log.append(event);
+      for (const event of loose()) this.chat.log.append(event);
     } finally {
       release();
     }

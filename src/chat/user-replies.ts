@@ -49,6 +49,11 @@ export class UserReplies {
     return answer;
   }
 
+  /** A command's question about a host can be open while no turn runs. */
+  waitsFor(approvalId: string): boolean {
+    return this.approvals.has(approvalId);
+  }
+
   /** This and `answer` return false when nothing waits under that id. */
   approve(approvalId: string, answer: ApprovalAnswer): boolean {
     this.approvals.get(approvalId)?.(answer);
@@ -72,13 +77,21 @@ export class UserReplies {
     // Held throughout, so that another window does not take the open question for the remains of a crash.
     const release = this.log.hold();
     waiting.set(id, reply.resolve);
+    // A rewind takes the question back, but not the command that waits for its answer.
+    let seq = 0;
+    const rewinds = this.log.onEvent(async (event) => {
+      if (event.type !== "rewind" || event.toSeq > seq) return;
+      await Promise.resolve();
+      if (waiting.has(id)) seq = this.log.append(asked).seq;
+    });
     try {
-      this.log.append(asked);
+      seq = this.log.append(asked).seq;
       const answer = await abortable(reply.promise, signal).catch(() => undefined);
       this.log.append(answered(answer));
       signal.throwIfAborted();
       return answer as T;
     } finally {
+      rewinds.dispose();
       waiting.delete(id);
       release();
     }

@@ -4,6 +4,7 @@ import type { App } from "../app/app.ts";
 import { delay, lazy } from "../base/async.ts";
 import type { Feature } from "./feature.ts";
 import { notify } from "./notify.ts";
+import { permissionsCommand } from "./permissions.ts";
 
 const WALKTHROUGH_LOAD_MS = 300;
 
@@ -33,6 +34,7 @@ export function generalFeature(app: App, context: vscode.ExtensionContext): Feat
         report().show(true);
         return checks;
       },
+      "outrigger.permissions": (given) => permissionsCommand(app.ports.settings, given),
       "outrigger.bridge.info": () => app.bridge.info(),
       async "outrigger.bridge.copy"() {
         const { url, token } = await app.bridge.info();

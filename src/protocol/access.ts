@@ -27,6 +27,19 @@ export interface Grant extends Boundary {
   network: boolean;
 }
 
+/** A connection to `host`, spelled as `normalHost` does. */
+export interface HostNeed {
+  kind: "host";
+  host: string;
+  port: number;
+  /** The name that led to this address. */
+  name?: string;
+  /** The command that connects. */
+  command?: string;
+  /** The command that listens there, which has more access than the one that connects. */
+  server?: string;
+}
+
 /** What a step is about to do, told to the gate before it does it. Paths are absolute and free of links. */
 export type Need =
   | { kind: "none" }
@@ -43,6 +56,7 @@ export type Need =
       /** Set when no sandbox can hold the command, to the reason. */
       unconfined?: string;
     }
+  | HostNeed
   /** Typing into a process can do whatever that process may do. */
   | { kind: "input"; command: string; access: Access }
   /** A tool that another program runs. `confined` means that the grant is enforced on whatever it does. */

@@ -1,6 +1,7 @@
 import type { ErrorCode } from "../base/error-code.ts";
 import { OutriggerError } from "../base/errors.ts";
 import type { Access } from "./access.ts";
+import type { Loopback, LoopbackRequest, Membership, RouteAnswer, RouteQuestion, Traffic } from "./network.ts";
 
 /** Raised with a change that an earlier host cannot ignore. A window leaves a host of another version alone and starts its own. */
 export const HOST_VERSION = 1;
@@ -64,6 +65,9 @@ export interface Confinement {
   access: Access;
   network: boolean;
   sandbox?: "bubblewrap" | "seatbelt";
+  membership?: Membership;
+  /** It is on the private loopback of its membership, with the proxy as its way out. */
+  proxied?: boolean;
 }
 
 export interface ProcessInfo extends Confinement {
@@ -85,6 +89,7 @@ export interface ProcessInfo extends Confinement {
   maybeSecret?: boolean;
   /** It was told to end, and has not yet. */
   stopping?: boolean;
+  traffic?: Traffic;
   end?: End;
 }
 
@@ -180,8 +185,11 @@ export interface HostMethods {
   remove(params: ById): void;
   /** Ends and forgets all that an owner has. */
   dismiss(params: { owner: Owner }): void;
-  /** A socket through which a sandbox reaches the ports of this owner's processes that have the network. */
-  sharePorts(params: { owner: Owner }): { socket: string; ports: number[] };
+  /** Readies a private loopback for the next launch. Hosts of 0.1.0 lack this and the next two. */
+  joinLoopback(request: LoopbackRequest): Loopback;
+  /** The user is being asked. */
+  routeShown(params: { questionId: number }): void;
+  answerRoute(params: { questionId: number; answer: RouteAnswer }): void;
   attach(params: ById & Size): void;
   /** The tab is gone for good. */
   detach(params: ById): void;
@@ -199,7 +207,8 @@ export type HostEvent =
   | { event: "output"; id: string; text: string; stream: "stdout" | "stderr" }
   | { event: "progress"; id: string; text: string }
   | { event: "title"; id: string; title: string }
-  | { event: "bell"; id: string };
+  | { event: "bell"; id: string }
+  | ({ event: "route" } & RouteQuestion);
 
 /** A request without `seq` gets no reply. */
 export interface HostRequest {

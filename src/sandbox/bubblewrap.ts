@@ -132,8 +132,10 @@ export function bubblewrapOptions(
 ): { options: string[]; placeholders: string[] } {
   const { mounts, placeholders } = planMounts(request);
   const disk = mounts.find(({ path }) => path === "/");
+  // With a loopback, the network that it shares is the private one that the launcher has entered.
+  const sharesNetwork = request.grant.network || request.loopback?.enter.length;
   const options = [
-    ...["--unshare-all", ...(request.grant.network ? ["--share-net"] : []), "--die-with-parent", "--cap-drop", "ALL"],
+    ...["--unshare-all", ...(sharesNetwork ? ["--share-net"] : []), "--die-with-parent", "--cap-drop", "ALL"],
     ...[disk?.kind === "write" ? "--bind" : "--ro-bind", "/", "/"],
     ...["--dev", "/dev", mountsProc ? "--proc" : "--tmpfs", "/proc"],
     ...mounts.filter((mount) => mount !== disk).flatMap((mount) => mountOptions(mount, request.tempDir)),

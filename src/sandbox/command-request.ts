@@ -13,8 +13,8 @@ export interface CommandRequest {
   tempDir: string;
   /** Files, folders and sockets that stay in reach, read-only, even in a hidden place. */
   expose?: readonly string[];
-  /** Loopback ports that Seatbelt lets a command without the network connect to. */
-  ports?: readonly number[];
+  /** The private loopback that it joins. `closedPorts` are those that Seatbelt keeps it from. */
+  loopback?: { enter: readonly string[]; proxyPort: number; closedPorts: readonly number[] };
   /** It runs on a terminal, where Ctrl+C must reach the program and pass the launcher by. */
   pty?: boolean;
 }

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { bubblewrapOptions } from "./bubblewrap.ts";
 import type { CommandRequest } from "./command-request.ts";
+import { proxyVariables } from "./proxy-variables.ts";
 import { seatbeltOptions } from "./seatbelt.ts";
 import type { WorkingSandbox } from "./status.ts";
 
@@ -32,6 +33,7 @@ export function confineCommand(sandbox: WorkingSandbox, request: CommandRequest)
   const env = Object.fromEntries([
     ...Object.entries(request.env).filter(([name]) => !OUTSIDE_VARIABLES.test(name)),
     ...["TMPDIR", "TMP", "TEMP"].map((name) => [name, temp]),
+    ...proxyVariables(request, sandbox.kind),
   ]);
   const caches = Object.entries(CACHES).map(([name, folder]) => [name, join(temp, ".cache", folder)]);
   const inner = Object.entries<string>({ ...Object.fromEntries(caches), ...request.innerEnv });
@@ -45,5 +47,6 @@ export function confineCommand(sandbox: WorkingSandbox, request: CommandRequest)
   const { options, placeholders } = bubblewrapOptions(request, sandbox.mountsProc);
   const reset = request.pty && sandbox.signalReset ? [sandbox.signalReset, "--default-signal=INT,QUIT"] : [];
   const args = [...options, ...inner.flatMap((pair) => ["--setenv", ...pair]), "--", ...reset, ...request.argv];
-  return { ...launcher, args, placeholders, shielded: reset.length > 0 };
+  const [program = "", ...before] = [...(request.loopback?.enter ?? []), sandbox.program];
+  return { ...launcher, program, args: [...before, ...args], placeholders, shielded: reset.length > 0 };
 }

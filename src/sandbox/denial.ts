@@ -5,8 +5,6 @@ import type { WorkingSandbox } from "./status.ts";
 
 const MAX_SCANNED_CHARS = 64_000;
 
-const NO_NETWORK =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|(listen|connect) EPERM|network is unreachable|connection refused|could(n't| not) (resolve|connect)|failed to connect|failure (in name resolution|resolving)|name or service not known|nodename nor servname|no such host|dns error/i;
 const NO_WRITE = {
   bubblewrap: /read-only file system|EROFS|device or resource busy|EBUSY/i,
   seatbelt: /operation not permitted|EPERM/i,
@@ -44,9 +42,6 @@ export function explainDenial(sandbox: WorkingSandbox["kind"], grant: Grant, out
     notes.push(
       "In the sandbox a workspace always has a read-only .vscode folder, so it never looks empty. Work in a subfolder and move the files up.",
     );
-  }
-  if (!grant.network && NO_NETWORK.test(text)) {
-    notes.push(`The sandbox gave this command no network. ${askFor("network: true")}`);
   }
   return notes.length > 0 ? notes.join("\n") : undefined;
 }

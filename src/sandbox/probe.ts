@@ -57,7 +57,8 @@ async function probeBubblewrap(env: NodeJS.ProcessEnv, workspace: readonly strin
   // Many containers allow namespaces and refuse only a new /proc.
   const failure = withProc && (await launch("--tmpfs"));
   if (failure) return { kind: "none", problem: `bubblewrap does not start (${failure}). ${NAMESPACE_FIX}` };
-  return { kind: "bubblewrap", program, mountsProc: !withProc, signalReset };
+  const nsenter = (await findTrusted("nsenter", env, workspace))?.path;
+  return { kind: "bubblewrap", program, mountsProc: !withProc, signalReset, nsenter };
 }
 
 async function probeSeatbelt(env: NodeJS.ProcessEnv): Promise<SandboxStatus> {

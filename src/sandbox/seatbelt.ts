@@ -26,16 +26,29 @@ const BASE = [
   '(allow network-bind network-inbound (local ip "localhost:*"))',
 ];
 
+/** What checks a certificate. */
+const TLS = lookUp("SecurityServer", "trustd", "trustd.agent", "ocspd");
+
 const NETWORK = [
   "(allow system-socket)",
   "(allow network-bind network-inbound (local ip))",
   '(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))',
   lookUp("dnssd.service", "SystemConfiguration.DNSConfiguration", "SystemConfiguration.configd", "networkd"),
-  lookUp("trustd", "trustd.agent", "ocspd"),
+  TLS,
 ];
 
+/** macOS has one loopback for all, so what listens there at the launch and is not the workspace's is closed by port. */
+function loopbackRules(loopback: CommandRequest["loopback"]): string[] {
+  if (!loopback) return [];
+  return [
+    TLS,
+    '(allow network-outbound (remote ip "localhost:*"))',
+    ...loopback.closedPorts.map((port) => `(deny network-outbound (remote ip "localhost:${port}"))`),
+  ];
+}
+
 /** Paths go in as parameters, so that no character in one can change the profile. */
-export function seatbeltOptions({ grant, tempDir, expose = [], ports = [] }: CommandRequest): string[] {
+export function seatbeltOptions({ grant, tempDir, expose = [], loopback }: CommandRequest): string[] {
   const parameters: string[] = [];
   const parameter = (path: string): string => `(param "P${parameters.push(path) - 1}")`;
   const below = (path: string): string => `(subpath ${parameter(path)})`;
@@ -56,7 +69,7 @@ export function seatbeltOptions({ grant, tempDir, expose = [], ports = [] }: Com
   }
   const profile = [
     ...BASE,
-    ...(grant.network ? NETWORK : ports.map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`)),
+    ...(grant.network ? NETWORK : loopbackRules(loopback)),
     ...places.flatMap(({ path, verdict, writes }) => {
       const place = below(path);
       // The same operations in both directions: a rule for one by name would outrank a later one for `file-read*`.

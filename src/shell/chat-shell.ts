@@ -7,6 +7,7 @@ import type { Grant } from "../protocol/access.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Owner, ProcessInfo, Reading, ReadRequest } from "../protocol/terminal-host.ts";
 import { explainDenial } from "../sandbox/denial.ts";
+import { explainNoNetwork } from "../sandbox/network-denial.ts";
 import type { CommandHistories, CommandHistory, CommandRecord } from "./command-history.ts";
 import { unlessGone } from "./handles.ts";
 import type { HostClient } from "./host-client.ts";
@@ -182,6 +183,11 @@ export class ChatShell {
   /** How the sandbox may have caused what the output shows. */
   explain({ sandbox, access, network }: ProcessInfo, output: string, grant?: Grant): string | undefined {
     return sandbox && explainDenial(sandbox, grant ?? { access, network, roots: [], hidden: [] }, output);
+  }
+
+  /** Whatever its exit code: a program may report a failed download and go on. */
+  explainNetwork(info: ProcessInfo, output: string): string | undefined {
+    return explainNoNetwork(info, output, this.launcher.loopbackProblem);
   }
 
   private async lookUp(chatId: string, id: string): Promise<ProcessInfo | undefined> {

@@ -3,6 +3,7 @@ import type { Disposable } from "../base/disposable.ts";
 import { Emitter } from "../base/emitter.ts";
 import { logFailure, OutriggerError } from "../base/errors.ts";
 import { recordLaunch } from "../disk/launch-history.ts";
+import type { RouteQuestion } from "../protocol/network.ts";
 import type { HostAddress, HostEvent, HostMethods, ProcessInfo } from "../protocol/terminal-host.ts";
 import { Connection, type Params, type Result } from "./connection.ts";
 import { type HostPlace, lastAddress, startHost } from "./host-process.ts";
@@ -22,6 +23,8 @@ export class HostClient {
   private readonly watchers = new Map<string, Set<(event: HostEvent) => void>>();
   private readonly changed = new Emitter<ProcessInfo>();
   readonly onDidChange = this.changed.event;
+  private readonly routeAsked = new Emitter<RouteQuestion>();
+  readonly onRouteQuestion = this.routeAsked.event;
   private readonly inTurn = serial();
   private connection: Connection | undefined;
   private searched = false;
@@ -140,6 +143,7 @@ export class HostClient {
   }
 
   private receive(event: HostEvent): void {
+    if (event.event === "route") this.routeAsked.fire(event);
     const id = event.event === "changed" ? event.info.id : event.id;
     const info = event.event === "changed" ? event.info : event.event === "removed" && this.known.get(id);
     if (event.event === "changed") this.known.set(id, event.info);

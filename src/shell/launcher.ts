@@ -9,35 +9,34 @@ import {
   MAX_SCROLLBACK,
   type Owner,
   type ProcessInfo,
-  sameOwner,
   tempFolderName,
 } from "../protocol/terminal-host.ts";
 import { confineCommand } from "../sandbox/command.ts";
-import { runtimeFiles } from "../sandbox/runtime-files.ts";
 import type { SandboxStatus, WorkingSandbox } from "../sandbox/status.ts";
 import type { Connection } from "./connection.ts";
 import { commandEnvironment, TERMINAL, userEnvironment } from "./environment.ts";
 import type { HostClient } from "./host-client.ts";
-import { hostScript } from "./host-process.ts";
+import { joinLoopback } from "./loopback.ts";
 import type { Launch } from "./processes.ts";
 import { findBash, findShim, requireFolder } from "./programs.ts";
-import { bashArguments, checkCommand, quote } from "./script.ts";
+import { bashArguments, checkCommand } from "./script.ts";
 import { maxLiveSetting } from "./settings.ts";
 
 /** Enough to know a command by, in lists and in the history. */
 export const MAX_TITLE = 2_000;
 
 export interface LauncherEnvironment {
-  distDir: string;
   env: NodeJS.ProcessEnv;
   settings: Settings;
   sandbox(): Promise<SandboxStatus>;
   /** The variables that hold providers' keys. */
   keyVariables(): readonly string[];
+  /** Whether the user has allowed this port of their own loopback for good. */
+  allowsService(port: number): boolean;
 }
 
 export type CommandLaunch = Omit<Launch, "onOutput"> &
-  Pick<LaunchSpec, "stdin" | "stream" | "logFolder" | "lifetimeMs" | "notify">;
+  Pick<LaunchSpec, "stdin" | "stream" | "logFolder" | "lifetimeMs" | "notify" | "membership">;
 export type TerminalLaunch = Pick<LaunchSpec, "owner" | "title" | "program" | "args" | "cwd" | "pty"> & {
   env?: Record<string, string | null>;
 };
@@ -47,6 +46,8 @@ const FULL_RIGHTS = { access: "danger-full-access", network: true } as const;
 
 /** Turns what was asked for and granted into what the host starts. */
 export class Launcher {
+  /** Why the last confined command got no private loopback, if it got none. */
+  loopbackProblem: string | undefined;
   private scrollback = 1_000;
   private bash: string | undefined;
   private readonly shim = lazy(() => findShim(this.environment.env));
@@ -79,7 +80,9 @@ export class Launcher {
   }
 
   /** `first` is called before any event of the process. The caller has checked the folder. */
-  async startCommand(launch: CommandLaunch, first?: (info: ProcessInfo) => void): Promise<ProcessInfo> {
+  async startCommand(asked: CommandLaunch, first?: (info: ProcessInfo) => void): Promise<ProcessInfo> {
+    // What belongs to no workspace, as a plugin's command, shares a loopback with its owner's other commands.
+    const launch = { membership: { key: tempFolderName(asked.owner) }, ...asked };
     const { run, grant, env = {}, title, ...rest } = launch;
     checkCommand(run, env);
     const [host, sandbox] = await Promise.all([
@@ -123,9 +126,9 @@ export class Launcher {
     const { run, grant, owner, cwd } = launch;
     const tempDir = this.tempFolder(host, owner);
     mkdirSync(tempDir, { recursive: true, mode: 0o700 });
-    const { helper, expose, ports } = grant.network ? NO_SERVERS : await this.reachServers(host, owner);
+    const loopback = grant.network ? undefined : await this.joinLoopback(launch, host, sandbox);
     const reportFile = join(tempDir, `.${randomUUID()}`);
-    const script = { run, reportFile, helper, isolated: sandbox.kind === "bubblewrap" };
+    const script = { run, reportFile, isolated: sandbox.kind === "bubblewrap" };
     const confined = confineCommand(sandbox, {
       grant: { ...grant, hidden: [...grant.hidden, host.address.folder] },
       argv: [await this.findBash(), ...bashArguments(script)],
@@ -134,30 +137,22 @@ export class Launcher {
       pty: Boolean(launch.pty) && !this.client.ptyProblem,
       cwd,
       tempDir,
-      expose,
-      ports,
+      loopback,
     });
-    return { ...confined, access: grant.access, network: grant.network, reportFile };
+    return { ...confined, access: grant.access, network: grant.network, proxied: Boolean(loopback), reportFile };
   }
 
-  /** A server that was allowed the network once is in reach of its owner's later commands, and nothing else is. */
-  private async reachServers(host: Connection, owner: Owner): Promise<ServerAccess> {
-    const serving = (info: ProcessInfo): boolean => !info.end && info.network && sameOwner(info.owner, owner);
-    if (!this.client.processes.some(serving)) return NO_SERVERS;
-    const { socket, ports } = await host.request("sharePorts", { owner });
-    if (!socket) return { ports };
-    const script = hostScript(this.environment.distDir);
-    const relay = [process.execPath, script, "relay", socket].map(quote).join(" ");
-    // The editor itself may lie in a covered folder, as an AppImage does in /tmp.
-    const expose = [...runtimeFiles(process.execPath, Boolean(process.versions.electron)), script, socket];
-    return { helper: `ELECTRON_RUN_AS_NODE=1 NODE_OPTIONS= ${relay}`, expose };
+  private async joinLoopback({ membership, grant }: CommandLaunch, host: Connection, sandbox: WorkingSandbox) {
+    const { loopback, problem } = await joinLoopback(
+      host,
+      sandbox,
+      membership?.key ?? "",
+      grant.access === "read-only",
+    );
+    this.loopbackProblem = problem;
+    if (!loopback) return undefined;
+    const { services, servers } = loopback.closed;
+    const unasked = services.filter((port) => grant.access === "read-only" || !this.environment.allowsService(port));
+    return { ...loopback, closedPorts: [...unasked, ...servers] };
   }
 }
-
-interface ServerAccess {
-  helper?: string;
-  expose?: string[];
-  ports?: number[];
-}
-
-const NO_SERVERS: ServerAccess = {};

@@ -17,8 +17,6 @@ export interface Script {
   reportFile: string;
   /** It has a process table of its own, which ends with the shell. */
   isolated: boolean;
-  /** A command that prints its pid once it is ready, and serves this one for as long as it runs. */
-  helper?: string;
 }
 
 export function checkCommand(run: Script["run"], env: Variables): void {
@@ -39,19 +37,18 @@ const LINGER = "exec >&-; for _ in 1 2 3 4 5; do kill -0 -1 || break; command -p
 const afterwards = (steps: string): string => `{ __status=$?; set +euvx; ${steps}; } 2>/dev/null`;
 
 /** The arguments with which bash runs something. All of ours is on one line, so that the command's lines keep their numbers. */
-export function bashArguments({ run, reportFile, isolated, helper }: Script): string[] {
-  const start = helper ? [`__helper=$(${helper} </dev/null 2>/dev/null &)`] : [];
+export function bashArguments({ run, reportFile, isolated }: Script): string[] {
   // Without --norc, bash reads .bashrc under SSH.
   const call = (steps: string[], words: readonly string[]): string[] => [
     "--norc",
     "-c",
-    [...start, ...steps].join("; "),
+    steps.join("; "),
     "bash",
     ...words,
   ];
   if (typeof run !== "string") return call(['exec -- "$@"'], run);
   const running = isolated ? "kill -0 -1 && echo 1" : "jobs -rp";
-  const ending = [helper && 'kill -9 "$__helper"', isolated && LINGER, "__report"].filter(Boolean).join("; ");
+  const ending = [isolated && LINGER, "__report"].filter(Boolean).join("; ");
   const steps = [
     ...(!isolated && process.platform === "linux" ? [`ulimit -Sx "$${LIMIT_MARK}" 2>/dev/null`] : []),
     `__report() { { builtin printf '\\0%s\\0%s\\0' "$__status" "$PWD"; ${running}; } >>${quote(reportFile)}; }`,

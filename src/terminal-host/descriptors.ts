@@ -1,4 +1,6 @@
-import { closeSync, readdirSync, readFileSync, readSync, writeSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readFileSync, readSync, writeSync } from "node:fs";
+import { devNull } from "node:os";
+import { lazy } from "../base/async.ts";
 import { attempt, codeOf } from "../base/errors.ts";
 
 const O_CLOEXEC = 0o2000000;
@@ -13,6 +15,18 @@ export const readBuffer = Buffer.allocUnsafe(64 * 1024);
  * type into the user's shell from inside its sandbox. Every launch closes or covers them.
  */
 export const inheritable = new Set<number>();
+
+const nothing = lazy(() => openSync(devNull, "r"));
+
+/** A child's `stdio`, with those descriptors covered. */
+export function coverInheritable<const T>(stdio: T[]): (T | number | "ignore")[] {
+  const covered: (T | number | "ignore")[] = [...stdio];
+  for (const fd of inheritable) {
+    while (covered.length <= fd) covered.push("ignore");
+    covered[fd] = nothing();
+  }
+  return covered;
+}
 
 /** Closes what this process inherited by accident, which its children would inherit in turn. */
 export function closeInherited(): void {

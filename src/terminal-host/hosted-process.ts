@@ -76,6 +76,7 @@ export class HostedProcess {
     const pty = Boolean(spec.pty) && !problem;
     const tab = owner.kind === "user";
     this.info = { id, owner, title, cwd, access, network, sandbox, notify, pty, tab, pid: 0, startedAt: Date.now() };
+    Object.assign(this.info, { membership: spec.membership, proxied: spec.proxied });
     if (problem) this.info.ptyProblem = problem;
     this.marked = { prefix: `${tab ? "user:" : ""}${id}.`, since: startClock() };
     this.sequences = new WholeSequences(pty ? MAX_SEQUENCE.pty : MAX_SEQUENCE.pipes);

@@ -1,14 +1,14 @@
 // The terminal host: owns one window's PTYs, pipes, screens and logs, and outlives a reload of that window.
 import { messageOf } from "../base/errors.ts";
 import { closeInherited } from "./descriptors.ts";
-import { relay } from "./relay.ts";
+import { keepNamespace } from "./network/keeper.ts";
 import { serve } from "./server.ts";
 import { sweepFrom } from "./watchdog.ts";
 
 const [mode, options = "{}"] = process.argv.slice(2);
 
 if (mode === "sweep") void sweepFrom(options);
-else if (mode === "relay") relay(options);
+else if (mode === "keep-namespace") keepNamespace();
 else {
   closeInherited();
   // The window reads one line: the address, or why there is none.

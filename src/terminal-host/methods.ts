@@ -1,12 +1,10 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Disposable } from "../base/disposable.ts";
-import { type HostMethods, type Owner, sameOwner, tempFolderName } from "../protocol/terminal-host.ts";
-import { listeningPorts, servePorts } from "./ports.ts";
+import { type HostMethods, sameOwner, tempFolderName } from "../protocol/terminal-host.ts";
+import type { Loopbacks } from "./network/loopbacks.ts";
 import { ptyProblem } from "./pty.ts";
 import { type Reads, settled } from "./reads.ts";
 import type { ProcessTable } from "./table.ts";
-import { pidsOf } from "./tree.ts";
 
 export type Handlers = {
   [M in keyof HostMethods]: (
@@ -15,18 +13,18 @@ export type Handlers = {
 };
 
 /** What a window can ask of its host. */
-export function createHandlers(table: ProcessTable, reads: Reads, folder: string): Handlers {
-  const portSockets = new Map<string, { socket: string; server: Promise<Disposable> }>();
-  let socketCount = 0;
-  const keyOf = (owner: Owner): string => `${owner.kind}:${owner.id}`;
-  const portsOf = (owner: Owner): Promise<number[]> => {
-    const servers = table.live.filter(({ info }) => info.network && sameOwner(info.owner, owner));
-    return listeningPorts(servers.flatMap(({ tree }) => pidsOf(tree)));
-  };
-
+export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loopbacks, folder: string): Handlers {
   return {
-    hello: () => ({ processes: table.all.map(({ info }) => info), ptyProblem: ptyProblem() }),
-    launch: async (spec) => (await table.launch(spec)).info,
+    hello() {
+      // After the reply, which tells the window of the processes that ask.
+      setImmediate(() => loopbacks.routes.askAgain());
+      return { processes: table.all.map(({ info }) => info), ptyProblem: ptyProblem() };
+    },
+    async launch(spec) {
+      const hosted = await table.launch(spec);
+      loopbacks.admit(hosted);
+      return hosted.info;
+    },
     read: (request) => reads.read(table.get(request.id), request),
     release: ({ id, reader }) => reads.release(id, reader),
     claimEnd({ id }) {
@@ -60,22 +58,11 @@ export function createHandlers(table: ProcessTable, reads: Reads, folder: string
     async dismiss({ owner }) {
       const owned = table.all.filter(({ info }) => sameOwner(info.owner, owner));
       await Promise.all(owned.map((hosted) => table.remove(hosted, "dispose")));
-      const shared = portSockets.get(keyOf(owner));
-      portSockets.delete(keyOf(owner));
-      (await shared?.server)?.dispose();
       await rm(join(folder, tempFolderName(owner)), { recursive: true, force: true });
     },
-    async sharePorts({ owner }) {
-      if (process.platform !== "linux") return { socket: "", ports: await portsOf(owner) };
-      let shared = portSockets.get(keyOf(owner));
-      if (!shared) {
-        const socket = join(folder, `ports-${++socketCount}`);
-        shared = { socket, server: servePorts(socket, () => portsOf(owner)) };
-        portSockets.set(keyOf(owner), shared);
-      }
-      await shared.server;
-      return { socket: shared.socket, ports: [] };
-    },
+    joinLoopback: (request) => loopbacks.prepare(request),
+    routeShown: ({ questionId }) => loopbacks.routes.markShown(questionId),
+    answerRoute: ({ questionId, answer }) => loopbacks.routes.answer(questionId, answer),
     attach: ({ id, ...size }) => table.get(id).attach(size),
     detach({ id }) {
       const hosted = table.get(id);

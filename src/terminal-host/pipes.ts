@@ -2,22 +2,18 @@ import { type ChildProcess, execFileSync, type SpawnOptions, spawn } from "node:
 import { once } from "node:events";
 import { closeSync, constants, existsSync, mkdirSync, openSync, unlinkSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
-import { devNull } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
-import { lazy } from "../base/async.ts";
 import type { LaunchSpec } from "../protocol/terminal-host.ts";
 import type { Child, ChildEvents } from "./child.ts";
-import { drain, inheritable, readBuffer, writeSome } from "./descriptors.ts";
+import { coverInheritable, drain, readBuffer, writeSome } from "./descriptors.ts";
 
 /** After the exit, time for helpers such as `>(tee log)` to finish. Whatever still holds the pipe then is a leftover. */
 const LINGER_MS = 250;
 /** Making FIFOs takes a process, so they are made in batches. */
 const FIFO_BATCH = 128;
 const STREAMS = ["stdout", "stderr"] as const;
-
-const nothing = lazy(() => openSync(devNull, "r"));
 
 /** Real pipes. Node's own are sockets, on which `> /dev/stderr` fails and bash reads `.bashrc`. */
 export class Fifos {
@@ -71,14 +67,7 @@ function startOnUnix(spec: LaunchSpec, fifos: Fifos, events: ChildEvents): Child
   let input = spec.stdin ? fifos.open(false) : undefined;
   // One pipe keeps the two streams in the order in which they were written.
   const pipes = spec.stream ? [fifos.open(true), fifos.open(true)] : [fifos.open(true)];
-  const stdio: (number | "ignore")[] = [
-    input?.theirs ?? "ignore",
-    ...[0, -1].map((at) => pipes.at(at)?.theirs as number),
-  ];
-  for (const fd of inheritable) {
-    while (stdio.length <= fd) stdio.push("ignore");
-    stdio[fd] = nothing();
-  }
+  const stdio = coverInheritable([input?.theirs ?? "ignore", ...[0, -1].map((at) => pipes.at(at)?.theirs as number)]);
   const outputs = pipes.map(({ ours }, index): Output => {
     const name = STREAMS[index] ?? "stdout";
     const decoder = new StringDecoder("utf8");

@@ -1,7 +1,7 @@
 import { delay } from "../base/async.ts";
 import type { HostEvent, Reading, ReadRequest } from "../protocol/terminal-host.ts";
 import type { HostedProcess } from "./hosted-process.ts";
-import { listeningPorts } from "./ports.ts";
+import { listeningPorts } from "./network/sockets.ts";
 import { pidsOf } from "./tree.ts";
 
 const PROGRESS_EVERY_MS = 150;
@@ -21,7 +21,10 @@ export class Reads {
   private readonly waits = new Set<Wait>();
   private readonly lastScreens = new WeakMap<HostedProcess, Map<string, string>>();
 
-  constructor(private readonly emit: (event: HostEvent) => void) {}
+  constructor(
+    private readonly emit: (event: HostEvent) => void,
+    private readonly findServers: () => Promise<void>,
+  ) {}
 
   read(hosted: HostedProcess, request: ReadRequest): Promise<Reading> {
     const { id, reader, waitMs, until } = request;
@@ -65,11 +68,13 @@ export class Reads {
 
   /** What is new for a reader, now. */
   private async take(hosted: HostedProcess, reader: string, matched: boolean): Promise<Reading> {
+    // Whoever reads that a server is up can connect to it.
+    if (hosted.info.membership && !hosted.info.end) await this.findServers();
     if (hosted.info.end && reader === hosted.info.owner.id) hosted.info.notify = false;
     const info = { ...hosted.info };
     const text = hosted.output?.take(reader) ?? "";
     const screen = this.changedScreen(hosted, reader);
-    const isolated = !info.end && info.sandbox === "bubblewrap" && !info.network;
+    const isolated = !info.end && info.sandbox === "bubblewrap" && !info.network && !info.proxied;
     const pids = isolated ? pidsOf(hosted.tree) : [];
     return { info, text, screen, matched, privatePorts: await listeningPorts(pids) };
   }

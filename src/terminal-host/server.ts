@@ -20,6 +20,8 @@ import {
   MAX_FRAME,
 } from "../protocol/terminal-host.ts";
 import { createHandlers } from "./methods.ts";
+import { Loopbacks } from "./network/loopbacks.ts";
+import { Routes } from "./network/routes.ts";
 import { Reads } from "./reads.ts";
 import { ProcessTable } from "./table.ts";
 import { startClock } from "./tree.ts";
@@ -60,7 +62,8 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
     if (peer.writableLength > MAX_UNSENT && (!paused || "stream" in message)) setPaused(true);
   };
   const table = new ProcessTable(folder, store, emit);
-  const reads = new Reads(emit);
+  const loopbacks = new Loopbacks(table, new Routes(emit));
+  const reads = new Reads(emit, () => loopbacks.refresh());
 
   const marked = { prefix: table.prefix, since: startClock() };
   const remains = (): Remains => ({
@@ -88,7 +91,7 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
   };
   let orphanTimer = setTimeout(orphaned, Math.max(orphanMs, GREETING_MS));
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => void end());
-  const handlers = createHandlers(table, reads, folder);
+  const handlers = createHandlers(table, reads, loopbacks, folder);
 
   const windowLeft = (): void => {
     window = undefined;

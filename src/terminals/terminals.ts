@@ -4,6 +4,7 @@ import { messageOf } from "../base/errors.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Chats } from "../chat/chats.ts";
 import type { Check } from "../protocol/doctor.ts";
+import { LOOPBACK } from "../protocol/network.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { sandboxCheck } from "../sandbox/probe.ts";
 import type { SandboxStatus } from "../sandbox/status.ts";
@@ -14,12 +15,15 @@ import { HostClient } from "../shell/host-client.ts";
 import { Launcher } from "../shell/launcher.ts";
 import type { Processes } from "../shell/processes.ts";
 import { orphanSecondsSetting, requireLocal } from "../shell/settings.ts";
+import { isAllowedHost } from "../tools/network/host-need.ts";
+import type { NetworkPorts } from "../tools/network/route.ts";
 import { describeRunning } from "../tools/shell/listing.ts";
 import { processTool } from "../tools/shell/process.ts";
 import { shellTool } from "../tools/shell/shell.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { TerminalApi } from "./api.ts";
 import { reportEnd, reportStop, watchCommands } from "./chat-commands.ts";
+import { CommandNetwork } from "./command-network.ts";
 import { createTerminalApi } from "./tabs.ts";
 
 export interface Terminals extends TerminalApi {
@@ -39,18 +43,22 @@ export interface Terminals extends TerminalApi {
 }
 
 interface TerminalNeeds {
-  ports: WindowPorts;
+  ports: WindowPorts & NetworkPorts;
   chats: Chats;
+  /** Also a side chat that is not back from a reload yet. */
+  openChat(id: string): Promise<Chat>;
   sandbox(): Promise<SandboxStatus>;
   /** The variables that may hold a provider's key, which commands do not inherit. */
   keyVariables(): string[];
 }
 
-export function createTerminals({ ports, chats, sandbox, keyVariables }: TerminalNeeds): Terminals {
+export function createTerminals({ ports, chats, openChat, sandbox, keyVariables }: TerminalNeeds): Terminals {
   const { distDir, env, settings, windowId } = ports;
   const store = join(ports.storageDir, "terminals");
   const client = new HostClient({ distDir, store, windowId, env }, () => orphanSecondsSetting(settings) * 1_000);
-  const launcher = new Launcher(client, { distDir, env, settings, sandbox, keyVariables });
+  const allowsService = (port: number): boolean => isAllowedHost(settings, { host: LOOPBACK, port });
+  const launcher = new Launcher(client, { env, settings, sandbox, keyVariables, allowsService });
+  const network = new CommandNetwork(client, ports, openChat);
   const shell = new ChatShell(client, launcher, new CommandHistories(join(store, "chats")), settings);
   const api = createTerminalApi(shell, store);
   const tools = [shellTool(shell), processTool(shell)];
@@ -118,6 +126,7 @@ export function createTerminals({ ports, chats, sandbox, keyVariables }: Termina
     },
     windowCloses() {
       shell.windowClosing = true;
+      network.dispose();
     },
     async dispose() {
       listeners.dispose();

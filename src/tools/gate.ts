@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { abortable } from "../base/async.ts";
-import { refuse } from "../base/errors.ts";
+import { messageOf, refuse } from "../base/errors.ts";
 import { judgeCommand } from "../policy/commands.ts";
 import { isHidden, writeObjection } from "../policy/paths.ts";
 import {
@@ -15,6 +15,8 @@ import {
 import type { WindowPorts } from "../protocol/ports.ts";
 import { accessSetting, approvalsSetting, type Settings, setting, shellRulesSetting } from "../protocol/settings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { assessHost, describeHost } from "./network/host-need.ts";
+import { type Remembered, remember, settingOf } from "./remembered.ts";
 
 const allowedToolsSetting = setting("tools.allow", z.array(z.string()).default([]));
 
@@ -32,6 +34,8 @@ export interface GateKeeper {
   access(): Access;
   restraint?: Restraint;
   ask(request: ApprovalRequest, signal?: AbortSignal): Promise<ApprovalAnswer>;
+  /** Shows the user a line that the model does not see. */
+  tell?(level: "info" | "warning", text: string): void;
 }
 
 export function userAccess(settings: Settings, workspace: Workspace): Access {
@@ -102,6 +106,8 @@ async function assess(
     }
     case "command":
       return assessCommand(need, access, settings, trusted);
+    case "host":
+      return assessHost(need, access, settings, trusted);
     case "input":
       return needsMore(
         need.access !== "read-only",
@@ -128,6 +134,8 @@ function describe(need: Need): Pick<ApprovalRequest, "title" | "subject"> {
       return { title: "Change this file?", subject: need.path };
     case "command":
       return { title: "Run this command?", subject: need.command };
+    case "host":
+      return describeHost(need);
     case "input":
       return { title: "Type into this process?", subject: need.command };
     case "external":
@@ -135,12 +143,22 @@ function describe(need: Need): Pick<ApprovalRequest, "title" | "subject"> {
   }
 }
 
-async function saveRule(settings: Settings, need: Need, rule: string): Promise<void> {
-  if (need.kind !== "command")
-    return settings.update("tools.allow", [...new Set([...allowedToolsSetting(settings), rule])]);
-  const rules = shellRulesSetting(settings);
-  await settings.update("shell.rules", { ...rules, allow: [...new Set([...rules.allow, rule])] });
+/** The user has allowed the step, so it runs also when their settings cannot be written. */
+async function saveRule(settings: Settings, entry: Remembered, keeper: GateKeeper): Promise<void> {
+  const where = `the setting outrigger.${settingOf(entry.list)}`;
+  try {
+    await remember(settings, entry);
+    keeper.tell?.("info", `“${entry.value}” is saved in ${where}. “Outrigger: Permissions” takes it back.`);
+  } catch (error) {
+    keeper.tell?.(
+      "warning",
+      `Allowed this time only: “${entry.value}” could not be saved in ${where}. ${messageOf(error)}`,
+    );
+  }
 }
+
+const listFor = ({ kind }: Need): Remembered["list"] =>
+  kind === "command" ? "shell.rules.allow" : kind === "host" ? "sandbox.allowHosts" : "tools.allow";
 
 /** The one place that decides whether a step runs, asks the user or is refused. */
 export function createGate(settings: Settings, workspace: Workspace, keeper: GateKeeper): Permit {
@@ -153,7 +171,7 @@ export function createGate(settings: Settings, workspace: Workspace, keeper: Gat
 
     const { restraint } = keeper;
     const mode = restraint?.mode();
-    if (mode === "read-only" && (step.writes || asksNetwork)) {
+    if (mode === "read-only" && (step.writes || asksNetwork || need.kind === "host")) {
       refuse("this side chat is read-only (outrigger.sideChat.access). Answer without changing anything.");
     }
     if (restraint && step.beyond) refuse(`a side chat never has more access than its parent. ${reasons.join(" ")}`);
@@ -170,7 +188,7 @@ export function createGate(settings: Settings, workspace: Workspace, keeper: Gat
       const answer = await keeper.ask({ ...describe(need), reasons, need, access, rule }, signal);
       if (answer === "deny")
         refuse("the user declined this step. Do not try it another way; ask what they want instead.");
-      if (answer === "always" && rule) await saveRule(settings, need, rule);
+      if (answer === "always" && rule) await saveRule(settings, { list: listFor(need), value: rule }, keeper);
       if (firstWrite) restraint?.unlock();
       caution?.accept();
     }

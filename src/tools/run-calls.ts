@@ -5,7 +5,7 @@ import { clipMiddle } from "../base/text.ts";
 import { remembered } from "../chat-log/context.ts";
 import type { ChatLog } from "../chat-log/log.ts";
 import type { ChatState } from "../chat-log/state.ts";
-import type { Access, ApprovalAnswer, ApprovalRequest } from "../protocol/access.ts";
+import type { Access, ApprovalAnswer, ApprovalRequest, Permit } from "../protocol/access.ts";
 import type { LiveUpdate, ToolResult } from "../protocol/events.ts";
 import type { Hooks } from "../protocol/hooks.ts";
 import type { ToolCall } from "../protocol/messages.ts";
@@ -65,16 +65,30 @@ function parseArguments(call: ToolCall): unknown {
   }
 }
 
+/** The chat's gate for one call, or for a process that the call left running. `around` wraps each question. */
+export function gateOf(
+  chat: CallingChat,
+  asker: Asker,
+  around = (ask: () => Promise<ApprovalAnswer>): Promise<ApprovalAnswer> => ask(),
+): Permit {
+  const { environment, workspace, role, replies } = chat;
+  return createGate(environment.settings, workspace, {
+    access: () => chat.access,
+    restraint: role.restraint,
+    ask: (request, signal = asker.signal) =>
+      around(
+        () =>
+          role.requestApproval?.(request, { ...asker, signal }) ??
+          replies.requestApproval(request, { ...asker, signal }),
+      ),
+    tell: (level, text) => void chat.log.append({ type: "notice", level, text }),
+  });
+}
+
 function contextFor(chat: CallingChat, call: ToolCall, { turn, step, signal }: StepPosition): ToolContext {
   const { environment, workspace, role, replies } = chat;
   const asker = { callId: call.id, turn, step, signal };
-  const gate = createGate(environment.settings, workspace, {
-    access: () => chat.access,
-    restraint: role.restraint,
-    ask: (request, own = signal) =>
-      role.requestApproval?.(request, { ...asker, signal: own }) ??
-      replies.requestApproval(request, { ...asker, signal: own }),
-  });
+  const gate = gateOf(chat, asker);
   return {
     ...asker,
     chatId: chat.id,

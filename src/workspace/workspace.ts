@@ -6,6 +6,8 @@ import type { WindowPorts } from "../protocol/ports.ts";
 
 /** The folders that a chat works in, and what lies out of its reach. */
 export interface Workspace {
+  /** Tells it from the window's other workspaces, also after a reload. Its commands share one private loopback. */
+  readonly id: string;
   /** Where relative paths start. */
   readonly cwd: string;
   trusted(): boolean;
@@ -63,6 +65,7 @@ function trackBoundary(ports: WindowPorts): () => Promise<Boundary> {
 export function windowWorkspace(ports: WindowPorts): Workspace {
   const boundary = trackBoundary(ports);
   const at = (cwd?: string): Workspace => ({
+    id: "window",
     get cwd() {
       return cwd ?? ports.workspace.folders()[0] ?? ports.env.HOME ?? homedir();
     },

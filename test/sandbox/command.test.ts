@@ -101,11 +101,10 @@ describe("files", () => {
 
 describe("connections", () => {
   test("a server outside is reached only with the network", async () => {
-    const { run, request, status } = await sandboxed();
+    const { run } = await sandboxed();
     const { port } = (await listen({ port: 0, host: "127.0.0.1" })).address() as AddressInfo;
     const refused = await run(connectTo(port));
     expect(refused.code).not.toBe(0);
-    expect(explainDenial(status.kind, request("").grant, refused.output)).toContain("network: true");
     expect((await run(connectTo(port), { grant: { network: true } })).output).toBe("hello");
   });
 
@@ -148,7 +147,7 @@ test("a denial is explained with what to ask for, and other failures are not", a
 test("Seatbelt's profile holds no path, and guards come after what they narrow (a stand-in: it is not run)", async () => {
   const { request, outside, workspace, home } = await sandboxed();
   await outside(REPOSITORY);
-  const { args } = confineCommand({ kind: "seatbelt", program: "sandbox-exec" }, request(":", { ports: [3000] }));
+  const { args } = confineCommand({ kind: "seatbelt", program: "sandbox-exec" }, request(":"));
   const profile = args[args.indexOf("-p") + 1] as string;
   expect(profile).not.toContain(workspace);
   const filled = profile.replace(/\(param "(\w+)"\)/g, (_, name) =>
@@ -159,5 +158,5 @@ test("Seatbelt's profile holds no path, and guards come after what they narrow (
   expect(filled.indexOf(`(deny file-write* (subpath ${workspace}/.git/hooks))`)).toBeGreaterThan(allowed);
   expect(filled).toContain(`(deny file-write-unlink (literal ${workspace}/.git))`);
   expect(filled).toContain(`(deny file-read-data file-read-xattr file-write* (subpath ${home}/.ssh))`);
-  expect(filled.match(/\(remote ip.*?\)/g)).toEqual(['(remote ip "localhost:3000")']);
+  expect(filled).not.toContain("(remote ip");
 });

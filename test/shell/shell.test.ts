@@ -215,23 +215,6 @@ describe("in the sandbox", () => {
     expect(readdirSync(world.workspace)).toEqual([]);
   });
 
-  test("after one approval a server is in reach of the user and of the chat's later commands, and nothing else is", async () => {
-    const world = await shellApp({ files: { "page.txt": "served" } });
-    const asked = world.answerApprovals("allow");
-    const serve = "python3 -u -m http.server 0 --bind 127.0.0.1";
-    const get = (url) => `python3 -c 'import urllib.request as u; print(u.urlopen("${url}").read().decode())'`;
-    expect(await world.until(await world.start(serve), "...")).toMatch(/inside its sandbox.*network: true/);
-
-    const port = /port (\d+)/.exec(await world.until(await world.start(serve, { network: true }), "..."))?.[1];
-    const url = `http://127.0.0.1:${port}/page.txt`;
-    expect(await (await fetch(url)).text()).toBe("served");
-    expect(await world.shell(`${get(url)}; wait`)).toBe("exit 0\nserved\n");
-    expect(await world.shell(get(url), { pty: true })).toBe("exit 0\nserved\n");
-    expect(await world.shell(get(`${world.model.url}/models`))).toMatch(/^exit 1\n.*no network/s);
-    expect(await world.shell(get(url), {}, world.app.chats.create())).toMatch(/^exit 1/);
-    expect(asked).toHaveLength(1);
-  });
-
   test("where none starts, a command asks first and says why", async () => {
     const world = await shellApp({ files: { "bin/.keep": "" } });
     world.ports.env.PATH = join(world.workspace, "bin");

@@ -7,6 +7,7 @@ import type { ProcessInfo } from "../../protocol/terminal-host.ts";
 import { validate } from "../../protocol/validate.ts";
 import type { CommandHandler, Feature } from "../feature.ts";
 import { notify } from "../notify.ts";
+import { forwardServerPorts } from "./forward-ports.ts";
 import { Launcher } from "./launcher.ts";
 import { pickProcess, pickTarget } from "./pickers.ts";
 import { ProcessTree } from "./process-tree.ts";
@@ -45,7 +46,7 @@ export function terminalFeature(app: App, context: vscode.ExtensionContext): Ter
   const tabs = new Tabs(terminals);
   const launcher = new Launcher(app, tabs);
   const tree = new ProcessTree(terminals);
-  context.subscriptions.push(...tabs.watch(), ...tree.watch());
+  context.subscriptions.push(...tabs.watch(), ...tree.watch(), forwardServerPorts(terminals));
   if (hasTerminalsToRestore(context)) {
     tabs.restore().catch((error) => notify("warning", `The terminals were not brought back: ${messageOf(error)}`));
   }

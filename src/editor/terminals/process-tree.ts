@@ -29,7 +29,9 @@ function endIcon({ reason, code }: Pick<PastLaunch, "reason" | "code">): vscode.
 function processItem(info: ProcessInfo): vscode.TreeItem {
   const { id, owner, end, waiting } = info;
   const age = end ? `${describeDuration(Date.now() - end.at)} ago` : describeDuration(Date.now() - info.startedAt);
-  const rights = info.sandbox ? `${info.access}, ${info.network ? "with" : "no"} network` : "your full rights";
+  const rights = info.sandbox
+    ? `${info.access}, ${info.network ? "whole" : info.proxied ? "private" : "no"} network`
+    : "your full rights";
   const waitIcon = waiting && coloured(waiting === "password" ? "key" : "bell-dot", "list.warningForeground");
   return {
     id,

@@ -15,7 +15,10 @@ export const shellSchema = z.object({
   cwd: z.string().optional().describe("The folder for this command, relative to the working directory."),
   env: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
   notifyOnExit: z.boolean().optional().describe("Be woken when it exits in the background. Default true."),
-  network: z.boolean().optional().describe("Ask the user for the network: to download, or to serve a port."),
+  network: z
+    .boolean()
+    .optional()
+    .describe("Ask the user for the whole network. Only for a program that ignores proxies."),
   access: z
     .enum(ACCESS_MODES)
     .optional()

@@ -3,6 +3,7 @@ import { oneLine, tail } from "../../base/text.ts";
 import type { ToolResult } from "../../protocol/events.ts";
 import type { End, Ender, ProcessInfo, Reading, ScreenView } from "../../protocol/terminal-host.ts";
 import type { StopReport } from "../../shell/turn-commands.ts";
+import { trafficNotes } from "../network/notes.ts";
 
 /** How much of a command's last output comes with the notice of its end. */
 const NOTICE_OUTPUT = 4_000;
@@ -67,6 +68,7 @@ export function readingResult(reading: Reading, notes: (string | false | undefin
   return resultOf(info, body, [
     cutNote(info.id, text),
     stateNote(info),
+    ...trafficNotes(info),
     privatePorts.length > 0 &&
       `It listens on port ${privatePorts.join(", ")} inside its sandbox, where neither the user's browser nor another command can connect. To be reached, it must be started with network: true.`,
     ...notes,
@@ -82,5 +84,5 @@ export function exitNotice(info: ProcessInfo, unread: string): string {
   const output = tail(unread, NOTICE_OUTPUT);
   const heading = `The background command ${info.id} (${commandOf(info)}) has ended:`;
   const more = output.length < unread.length && "This is only the end of its output; process poll and log have more.";
-  return `${heading}\n${resultOf(info, output, [more, stateNote(info)]).text}`;
+  return `${heading}\n${resultOf(info, output, [more, stateNote(info), ...trafficNotes(info)]).text}`;
 }

@@ -55,6 +55,7 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
       cwd,
       env,
       grant,
+      membership: { key: context.workspace.id, callId: context.callId, turn: context.turn },
       pty: args.pty ? AGENT_PTY : undefined,
       // An open input would hang `rg pattern` and its like, which read it when they can.
       stdin: Boolean(args.pty || background) || waitMs < YIELD_MS.default,
@@ -78,6 +79,7 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
         : !info.end && `It goes on in the background. ${onward}`,
       moved && `The working directory is now ${moved}`,
       failed && !args.pty && NEEDS_TERMINAL.test(text) && "It may need a terminal: run it with pty: true.",
+      shell.explainNetwork(info, text),
       failed && shell.explain(info, text, grant),
     ]);
     return { ...result, ok: !failed };

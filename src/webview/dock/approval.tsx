@@ -21,6 +21,11 @@ function Subject({ request: { need, subject } }: { request: ApprovalRequest }): 
           in {need.cwd}
         </p>
       )}
+      {need.kind === "host" && need.command && (
+        <p class="folder" title={spelledOut(need.command)}>
+          for {spelledOut(need.command)}
+        </p>
+      )}
       {need.kind === "command" && need.justification && <p class="justification">“{need.justification}”</p>}
     </>
   );

@@ -1,0 +1,30 @@
+import { LOOPBACK } from "../protocol/network.ts";
+import type { CommandRequest } from "./command-request.ts";
+import type { WorkingSandbox } from "./status.ts";
+
+const inBothCases = (name: string, value: string): string[][] => [
+  [name, value],
+  [name.toUpperCase(), value],
+];
+
+/** The names and values that send programs to the proxy. They replace the user's own, which the proxy follows. */
+export function proxyVariables({ loopback, grant, env }: CommandRequest, sandbox: WorkingSandbox["kind"]): string[][] {
+  if (!loopback) return [];
+  const port = loopback.proxyPort;
+  // Under Seatbelt only the proxy can let a command that may not write look at a server that may.
+  const direct = sandbox === "bubblewrap" || grant.access !== "read-only";
+  const url = `http://${LOOPBACK}:${port}`;
+  // Java reads no variable, and announces JAVA_TOOL_OPTIONS at each start.
+  const java = ["http", "https"].map((scheme) => `-D${scheme}.proxyHost=${LOOPBACK} -D${scheme}.proxyPort=${port}`);
+  const withJava = (name: string, ...more: string[]): string[] => [
+    name,
+    [env[name], ...java, ...more].join(" ").trim(),
+  ];
+  return [
+    ...["http_proxy", "https_proxy", "all_proxy"].flatMap((name) => inBothCases(name, url)),
+    ...inBothCases("no_proxy", direct ? `localhost,${LOOPBACK},::1` : ""),
+    ...["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"].map((name) => [name, url]),
+    withJava("GRADLE_OPTS"),
+    withJava("MAVEN_OPTS", "-Daether.connector.http.useSystemProperties=true"),
+  ];
+}

@@ -1,0 +1,135 @@
+// Who listens and who connects, as the kernel tells it.
+import { execFile } from "node:child_process";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { attempt } from "../../base/errors.ts";
+
+const LISTENING = "0A";
+/** 127.0.0.1, ::1 and the wildcards, as /proc writes them. */
+const ON_LOOPBACK = /^(?:0+|0{24}01000000|(?:0{16}FFFF0000)?0100007F)$/;
+/** A whole table takes the kernel about 10 ms however short it is. Small reads let it stop at the rows that matter. */
+const READ_BYTES = 512;
+const FAMILIES = ["", "6"];
+
+export interface Listener {
+  port: number;
+  /** Names the socket among a process's descriptors. Linux only. */
+  inode: string;
+}
+
+interface Row extends Listener {
+  address: string;
+  remotePort: number;
+  state: string;
+}
+
+function parseRow(line: string): Row[] {
+  const [, local = "", remote = "", state = "", , , , , , inode = ""] = line.trim().split(/\s+/);
+  const [address = "", port] = local.split(":");
+  const remotePort = Number.parseInt(remote.split(":")[1] ?? "", 16);
+  return port ? [{ address, port: Number.parseInt(port, 16), remotePort, state, inode }] : [];
+}
+
+/** The rows of a TCP table up to the first that is `last`. Listeners come first. */
+async function rowsUntil(file: string, last: (row: Row) => boolean): Promise<Row[]> {
+  // The namespace has ended, or this kernel has no IPv6.
+  const table = await open(file).catch(() => undefined);
+  const rows: Row[] = [];
+  const buffer = Buffer.allocUnsafe(READ_BYTES);
+  try {
+    for (let partial = ""; table; ) {
+      const { bytesRead } = await table.read(buffer);
+      const lines = (partial + buffer.toString("latin1", 0, bytesRead)).split("\n");
+      partial = lines.pop() ?? "";
+      const more = lines.flatMap(parseRow);
+      rows.push(...more);
+      if (bytesRead === 0 || more.some(last)) break;
+    }
+  } finally {
+    await table?.close();
+  }
+  return rows;
+}
+
+/** Exit codes say nothing here: `lsof` fails when it finds nothing. */
+const outputOf = (program: string, args: string[]): Promise<string> =>
+  new Promise((resolve) => execFile(program, args, (_, output) => resolve(output)));
+
+const lsof = (pids: readonly number[], ...filters: string[]): Promise<string> =>
+  outputOf("/usr/sbin/lsof", ["-nP", "-a", ...filters, "-Fn", "-p", pids.join(",")]);
+
+/** From the output of macOS's `netstat -an -p tcp`, which unlike `lsof` shows the services of other users too. */
+export const parseNetstat = (listing: string): Listener[] =>
+  [...listing.matchAll(/^tcp\S*\s+\d+\s+\d+\s+(?:\*|127\.0\.0\.1|::1)\.(\d+)\s.*LISTEN/gm)].map(([, port]) => ({
+    port: Number(port),
+    inode: "",
+  }));
+
+/** What can be reached on the loopback of the network namespace that `pid` is in. */
+export class Listeners {
+  private readonly tables = new Map<string, { sockets: string; at: number; listeners: Promise<Listener[]> }>();
+
+  constructor(private readonly pid: number) {}
+
+  /** The last reading stands for `maxAgeMs`, unless the number of sockets has changed, which is cheap to learn. */
+  async read(maxAgeMs: number): Promise<Listener[]> {
+    if (process.platform !== "linux") return parseNetstat(await outputOf("/usr/sbin/netstat", ["-an", "-p", "tcp"]));
+    return (await Promise.all(FAMILIES.map((family) => this.readFamily(family, maxAgeMs)))).flat();
+  }
+
+  private async readFamily(family: string, maxAgeMs: number): Promise<Listener[]> {
+    const counts = attempt(() => readFileSync(`/proc/${this.pid}/net/sockstat${family}`, "latin1")) ?? "";
+    const sockets = /^TCP6?: inuse (\d+)/m.exec(counts)?.[1] ?? "";
+    const known = this.tables.get(family);
+    if (known?.sockets === sockets && performance.now() - known.at < maxAgeMs) return known.listeners;
+    const listeners = sockets === "0" ? Promise.resolve([]) : this.scan(family);
+    this.tables.set(family, { sockets, at: performance.now(), listeners });
+    return listeners;
+  }
+
+  private async scan(family: string): Promise<Listener[]> {
+    const rows = await rowsUntil(`/proc/${this.pid}/net/tcp${family}`, ({ state }) => state !== LISTENING);
+    return rows.filter(({ state, address }) => state === LISTENING && ON_LOOPBACK.test(address));
+  }
+}
+
+/** The inodes of the sockets that these processes have open. Linux only. */
+export function socketsOf(pids: readonly number[]): Set<string> {
+  const links = pids.flatMap((pid) =>
+    (attempt(() => readdirSync(`/proc/${pid}/fd`)) ?? []).map((fd) =>
+      attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)),
+    ),
+  );
+  return new Set(links.flatMap((link) => /^socket:\[(\d+)\]$/.exec(link ?? "")?.[1] ?? []));
+}
+
+/** The loopback ports on which these processes listen. They share one network namespace. */
+export async function listeningPorts(pids: readonly number[]): Promise<number[]> {
+  const [first] = pids;
+  if (first === undefined || process.platform === "win32") return [];
+  if (process.platform !== "linux") {
+    const listing = await lsof(pids, "-iTCP", "-sTCP:LISTEN");
+    return [...new Set([...listing.matchAll(/^n.*:(\d+)$/gm)].map((match) => Number(match[1])))];
+  }
+  const held = socketsOf(pids);
+  const listeners = held.size > 0 ? await new Listeners(first).read(0) : [];
+  return [...new Set(listeners.filter(({ inode }) => held.has(inode)).map(({ port }) => port))];
+}
+
+/** Makes the test of whether some processes hold the connection between two ports, in the namespace of `pid`. */
+export async function holdsConnection(
+  pid: number,
+  from: number,
+  to: number,
+): Promise<(pids: readonly number[]) => Promise<boolean>> {
+  if (process.platform !== "linux") {
+    const named = new RegExp(`:${from}->.*:${to}$`, "m");
+    return async (pids) => pids.length > 0 && named.test(await lsof(pids, `-iTCP:${from}`));
+  }
+  const isIt = ({ port, remotePort, inode }: Row): boolean => port === from && remotePort === to && inode !== "0";
+  for (const family of FAMILIES) {
+    const row = (await rowsUntil(`/proc/${pid}/net/tcp${family}`, isIt)).find(isIt);
+    if (row) return async (pids) => socketsOf(pids).has(row.inode);
+  }
+  return async () => false;
+}
