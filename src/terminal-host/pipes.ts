@@ -67,7 +67,10 @@ function startOnUnix(spec: LaunchSpec, fifos: Fifos, events: ChildEvents): Child
   let input = spec.stdin ? fifos.open(false) : undefined;
   // One pipe keeps the two streams in the order in which they were written.
   const pipes = spec.stream ? [fifos.open(true), fifos.open(true)] : [fifos.open(true)];
-  const stdio = coverInheritable([input?.theirs ?? "ignore", ...[0, -1].map((at) => pipes.at(at)?.theirs as number)]);
+  const stdio = coverInheritable<number | "ignore">([
+    input?.theirs ?? "ignore",
+    ...[0, -1].map((at) => pipes.at(at)?.theirs as number),
+  ]);
   const outputs = pipes.map(({ ours }, index): Output => {
     const name = STREAMS[index] ?? "stdout";
     const decoder = new StringDecoder("utf8");

@@ -40,6 +40,7 @@ export class Loopbacks {
   private readonly inTurn = serial();
   /** What listens on the machine's loopback and is not ours. */
   private services: number[] = [];
+  private ours: number[] = [];
   private watch: NodeJS.Timeout | undefined;
 
   constructor(
@@ -89,8 +90,11 @@ export class Loopbacks {
       if (all.length === 0) return;
       const isolated = all.filter((loopback) => loopback.isolated);
       const ours = all.flatMap(({ isolated, published, proxyPort }) => (isolated ? published.held : proxyPort));
+      // A port that we have given up must not pass for the user's.
+      const same = ours.join() === this.ours.join();
+      this.ours = ours;
       const [outside] = await Promise.all([
-        this.outside.read(maxAgeMs),
+        this.outside.read(same ? maxAgeMs : 0),
         ...isolated.map((loopback) => loopback.findServers(maxAgeMs)),
       ]);
       this.services = [...new Set(outside.map(({ port }) => port))].filter((port) => !ours.includes(port));

@@ -79,10 +79,10 @@ export class Listeners {
 
   private async readFamily(family: string, maxAgeMs: number): Promise<Listener[]> {
     const counts = attempt(() => readFileSync(`/proc/${this.pid}/net/sockstat${family}`, "latin1")) ?? "";
-    const sockets = /^TCP6?: inuse (\d+)/m.exec(counts)?.[1] ?? "";
+    const sockets = /^TCP6?: inuse (\d+(?: orphan \d+ tw \d+)?)/m.exec(counts)?.[1] ?? "";
     const known = this.tables.get(family);
     if (known?.sockets === sockets && performance.now() - known.at < maxAgeMs) return known.listeners;
-    const listeners = sockets === "0" ? Promise.resolve([]) : this.scan(family);
+    const listeners = Number.parseInt(sockets, 10) === 0 ? Promise.resolve([]) : this.scan(family);
     this.tables.set(family, { sockets, at: performance.now(), listeners });
     return listeners;
   }
