@@ -10,6 +10,7 @@ import { MAX_ATTACHMENTS } from "../../src/chat/typed-text.ts";
 import { MAX_CHAT_BYTES } from "../../src/chat-log/log-file.ts";
 import { MAX_SEARCH_RESULTS } from "../../src/chat-log/store.ts";
 import { MAX_REQUEST_IMAGE_BYTES, MAX_REQUEST_IMAGES } from "../../src/models/image-budget.ts";
+import { NETWORK_LIMITS } from "../../src/protocol/network.ts";
 import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../src/protocol/view-constants.ts";
 import { MAX_RESULT_CHARS } from "../../src/tools/run-calls.ts";
 
@@ -36,6 +37,18 @@ const LIMITS = [
   ["Results of a history search", count(MAX_SEARCH_RESULTS), "The newest are shown"],
   ["Open side chats in a window", count(MAX_OPEN_SIDE_CHATS), "Refused"],
   ["A finding", `${count(MAX_FINDING_CHARS)} characters`, "Refused"],
+  [
+    "Servers of one loopback that reach your browser",
+    count(NETWORK_LIMITS.servers),
+    "The others stay inside, and the model is told",
+  ],
+  [
+    "Your local services that a command can ask for",
+    count(NETWORK_LIMITS.services),
+    "The others refuse the connection",
+  ],
+  ["Connections to the proxy, or to one port", count(NETWORK_LIMITS.connections), "Closed at once"],
+  ["Hosts that one command waits for", count(NETWORK_LIMITS.questions), "Refused"],
   ["A bridge request", `${MAX_BODY_BYTES >> 20} MiB`, "413"],
   ["A bridge snapshot", `${count(MAX_SNAPSHOT_EVENTS)} events`, "`truncated` is true"],
   ["Bridge connections", count(MAX_CONNECTIONS), "Closed at once"],
