@@ -1,6 +1,7 @@
 // Wires the product together. It starts no process and reads no file.
 import { join } from "node:path";
 import { createBridge } from "../bridge/bridge.ts";
+import { followChangeOwners } from "../chat/change-owners.ts";
 import { Chats } from "../chat/chats.ts";
 import { CurrentChat } from "../chat/current-chat.ts";
 import type { ChatEnvironment } from "../chat/environment.ts";
@@ -17,6 +18,7 @@ import { createPlugins } from "../plugins/plugins.ts";
 import { runChecks } from "../protocol/doctor.ts";
 import type { Hooks } from "../protocol/hooks.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
+import type { FindOwner } from "../review/ledger.ts";
 import { probeOnFirstUse } from "../sandbox/probe.ts";
 import { createClis } from "../terminals/clis.ts";
 import { createTerminals } from "../terminals/terminals.ts";
@@ -40,7 +42,7 @@ export function createApp(ports: Ports) {
   const sandbox = probeOnFirstUse(ports);
   const permitFor = gateOutsideChats(ports, workspace);
   const models = createModels({ ports });
-  const files = createFiles(ports, (id) => chats.find(id));
+  const files = createFiles(ports, { find: (id) => chats.find(id), ownerOf: (id) => ownerOf(id) });
   const hooks: Hooks = { fire: (name, event, signal) => plugins.hooks.fire(name, event, signal) };
   const environment: ChatEnvironment = {
     settings,
@@ -55,6 +57,7 @@ export function createApp(ports: Ports) {
   const chats: Chats = new Chats(environment, new ChatStore(join(storageDir, "chats")), workspace);
   const chatTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];
   const sideChats = new SideChats(chats, new ChatStore(join(storageDir, "side-chats")));
+  const ownerOf: FindOwner = followChangeOwners(files.ledger, chats, sideChats);
   const currentChat = new CurrentChat(chats);
   const modelChoice = modelChoices(currentChat, models.resolve);
   const intake = new Intake({ chats, sideChats, currentChat, modelChoice, attach: files.attach });
@@ -69,7 +72,7 @@ export function createApp(ports: Ports) {
   const clis = createClis({ ports, boundary: workspace.boundary }, processes);
   const plugins = createPlugins({ ports, workspace, chats, sandbox, permitFor, processes, models });
   const mcp = createMcp({ ports });
-  const bridge = createBridge({ ports, chats, sideChats, intake, terminals });
+  const bridge = createBridge({ ports, chats, sideChats, intake, terminals, files });
   return {
     ...{ ports, workspace, sandbox, permitFor, models, files, terminals, clis, plugins, mcp, bridge },
     ...{ chats, sideChats, currentChat, modelChoice, intake },
@@ -79,7 +82,7 @@ export function createApp(ports: Ports) {
       await bridge.dispose();
       await chats.dispose();
       await Promise.allSettled([plugins.dispose(), mcp.dispose()]);
-      await Promise.allSettled([terminals.dispose(), models.dispose()]);
+      await Promise.allSettled([terminals.dispose(), models.dispose(), files.ledger.dispose()]);
     },
   };
 }

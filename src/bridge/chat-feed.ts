@@ -12,11 +12,11 @@ import { isBoundary } from "../chat-log/state.ts";
 import type { Activity, ChatStatus, CommandsStatus } from "../protocol/feed.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { FINDING_HEADING } from "../protocol/view-constants.ts";
-import { openSteps } from "../review/changes.ts";
+import type { PendingFile, Review } from "../review/review.ts";
 import type { FeedSource } from "./feed.ts";
 
 const QUEUE_PREVIEW_CHARS = 200;
-const FILE_EVENTS = new Set(["file-change", "file-review", "rewind"]);
+export const MAX_STATUS_FILES = 200;
 
 export interface ChatServices {
   ports: WindowPorts;
@@ -24,6 +24,7 @@ export interface ChatServices {
   sideChats: SideChats;
   intake: Intake;
   terminals: { watchCommands(chat: Chat): { status(): CommandsStatus; onChange: Event<unknown> } };
+  files: { review: Review };
 }
 
 export function activityOf({ chats }: ChatServices, chat: Chat): Activity {
@@ -41,19 +42,16 @@ function queueOf({ state }: Chat): ChatStatus["queue"] {
   });
 }
 
-/** The status is read for every frame, so the log is folded again only after an event that can change the answer. */
-function trackChangedFiles(chat: Chat): () => string[] {
-  let known: { seq: number; paths: string[] } | undefined;
+/** The status is read for every frame, so the list is made again only when the review has changed. */
+function trackChangedFiles(review: Review, chat: Chat): () => Pick<ChatStatus, "changedFiles" | "moreChangedFiles"> {
+  let known: { pending: readonly PendingFile[]; changedFiles: string[] } | undefined;
   return () => {
-    const { log } = chat;
-    const paths =
-      known && !log.range(known.seq + 1).some(({ type }) => FILE_EVENTS.has(type))
-        ? known.paths
-        : [...openSteps(chat.events())]
-            .filter(([, steps]) => steps.some(({ before, after }) => before !== after))
-            .map(([path]) => path);
-    known = { seq: log.lastSeq, paths };
-    return paths;
+    const pending = review.peek(chat);
+    if (known?.pending !== pending) {
+      const singleFirst = pending.toSorted((a, b) => Number(!!a.group) - Number(!!b.group));
+      known = { pending, changedFiles: singleFirst.slice(0, MAX_STATUS_FILES).map(({ path }) => path) };
+    }
+    return { changedFiles: known.changedFiles, moreChangedFiles: pending.length - known.changedFiles.length };
   };
 }
 
@@ -89,8 +87,8 @@ function parentEnded({ parent, chat }: SideChat): NonNullable<ChatStatus["side"]
 export function feedOf(app: ChatServices, chat: Chat): FeedSource {
   const forked = app.sideChats.find(chat.id);
   const inheritance = lazy(() => forked && inheritanceOf(forked));
-  const changedFiles = trackChangedFiles(chat);
   const commands = app.terminals.watchCommands(chat);
+  const changedFiles = trackChangedFiles(app.files.review, chat);
   const sideStatus = (): ChatStatus["side"] => {
     const side = app.sideChats.find(chat.id);
     const inherited = inheritance();
@@ -150,7 +148,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
         goal,
         tasks,
         backgroundTasks,
-        changedFiles: changedFiles(),
+        ...changedFiles(),
         queue: queueOf(chat),
         approvals,
         questions,
@@ -162,6 +160,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
       const subscriptions = new DisposableStore();
       // Another window's changes are seen only by looking.
       subscriptions.add(app.chats.watch(chat));
+      subscriptions.add(app.files.review.watch(chat, () => listener(undefined)));
       for (const event of changes) subscriptions.add(event(listener));
       return subscriptions;
     },

@@ -138,8 +138,11 @@ export class ViewConnection implements Disposable {
     const { view } = this;
     view.post({ type: "show", sessionId: id, page: pageBefore(log, log.lastSeq + 1), draft: drafts.get(id) ?? "" });
     this.feed = follow(feedOf(this.app, this.chat), log.lastSeq, {
-      send(frames) {
+      send: (frames) => {
         view.post({ type: "frames", frames });
+        // The view has let go of the events that an undone rewind brings back.
+        if (frames.some(({ type, data }) => type === "event" && data.type === "rewind" && data.restores))
+          queueMicrotask(() => this.attach());
         for (const frame of frames) if (frame.type === "status") view.onStatus?.(frame.data);
         return true;
       },

@@ -37,6 +37,10 @@ export class BackgroundTasks {
     return this.byParent.get(parentId) ?? [];
   }
 
+  parentOf(id: string): string | undefined {
+    return [...this.byParent].find(([, tasks]) => tasks.some(({ child }) => child?.id === id))?.[0];
+  }
+
   findChat(id: string): Chat | undefined {
     return [...this.byParent.values()].flat().find(({ child }) => child?.id === id)?.child;
   }
@@ -110,8 +114,10 @@ export class BackgroundTasks {
     let submitted: string | undefined;
     const share = (event: ChatEvent): void => {
       if (event.type === "submitted") submitted = event.result;
-      if (event.type === "file-change")
-        parent.record({ type: "file-change", path: event.path, before: event.before, after: event.after });
+      if (event.type === "file-change") {
+        const { seq: _seq, time: _time, ...change } = event;
+        parent.record(change);
+      }
       if ("usage" in event && event.usage) parent.record({ type: "usage", usage: event.usage });
     };
     child.onEvent(share);

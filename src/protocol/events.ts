@@ -68,10 +68,10 @@ export type EventBody =
   | { type: "approval-result"; approvalId: string; answer: ApprovalAnswer | "cancelled" }
   | { type: "question"; questionId: string; callId: string; question: string; options?: string[] }
   | { type: "answer"; questionId: string; answer: string | null }
-  /** For the user only. */
-  | { type: "notice"; level: "info" | "warning"; text: string }
-  /** `before` and `after` name contents in the snapshot store; `null` is no file. */
-  | { type: "file-change"; path: string; before: string | null; after: string | null }
+  /** For the user only. With `undoId` it tells of a rewind that can be undone. */
+  | { type: "notice"; level: "info" | "warning"; text: string; undoId?: number }
+  /** A file tool's change, by the SHA-256 of each side; `null` is no file. Only version 0.1.0 left out `callId`. */
+  | { type: "file-change"; path: string; before: string | null; after: string | null; callId?: string }
   /** The user kept or reverted changes: from here on the file is compared with `baseline`. */
   | { type: "file-review"; path: string; baseline: string | null; settled: boolean; reviewed?: string | null }
   /** The system prompt from here on. */
@@ -79,8 +79,8 @@ export type EventBody =
   | { type: "options"; model?: string; reasoning?: Reasoning }
   /** For the model, `summary` stands for all that came before `keepFromSeq`. */
   | { type: "compaction"; summary: string; keepFromSeq: number; usage?: Usage }
-  /** Takes back the events from `toSeq` up to this one. */
-  | { type: "rewind"; toSeq: number }
+  /** Takes back the events from `toSeq` up to this one. With `restores`, that is a rewind, whose events stand again. */
+  | { type: "rewind"; toSeq: number; undoId?: number; restores?: boolean }
   | { type: "title"; title: string }
   | { type: "goal"; goal: string }
   | { type: "tasks"; tasks: Task[] }

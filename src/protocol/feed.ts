@@ -34,8 +34,9 @@ export interface ChatStatus extends CommandsStatus {
   goal: string;
   tasks: Task[];
   backgroundTasks: { id: string; task: string }[];
-  /** The files with changes that the user has neither kept nor reverted. */
+  /** The first of the files with changes that the user has neither kept nor reverted, and how many more there are. */
   changedFiles: string[];
+  moreChangedFiles: number;
   /** Prompts and findings that wait, with the start of their text. */
   queue: { seq: number; kind: "prompt" | "finding"; text: string }[];
   approvals: EventOf<"approval">[];

@@ -27,6 +27,7 @@ export const viewRequests = {
   approve: z.object({ id, answer: z.enum(["allow", "always", "deny"]) }),
   answer: z.object({ id, answer: z.string().max(100_000).nullable() }),
   rewind: z.object({ seq }),
+  undoRewind: z.object({ undoId: seq }),
   fork: z.object({ atSeq: seq.optional(), quote: z.string().optional() }),
   draftFinding: nothing,
   cancelFinding: nothing,

@@ -2,7 +2,7 @@
 import { diffArrays } from "diff";
 import { head } from "../base/text.ts";
 
-export interface Hunk {
+interface Hunk {
   /** Where it starts in the old text, in characters. */
   offset: number;
   /** Its first line in the old and in the new text, from 0. */
@@ -19,7 +19,7 @@ const CONTEXT_LINES = 3;
 const MAX_DIFF_LENGTH = 100_000;
 
 export const splitLines = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-export const endOf = (hunk: Hunk): number => hunk.removed.reduce((end, line) => end + line.length, hunk.offset);
+const endOf = (hunk: Hunk): number => hunk.removed.reduce((end, line) => end + line.length, hunk.offset);
 
 export function countNewlines(text: string, from = 0, to = text.length): number {
   let count = 0;
@@ -72,46 +72,6 @@ export function hunksOf(before: string, after: string): Hunk[] {
     for (const text of change.value) at.offset += text.length;
   }
   return hunks;
-}
-
-/** `hunks` are in order, and refer to `text`. */
-export function applyHunks(text: string, hunks: readonly Hunk[]): string {
-  let result = "";
-  let done = 0;
-  for (const hunk of hunks) {
-    result += text.slice(done, hunk.offset) + hunk.added.join("");
-    done = endOf(hunk);
-  }
-  return result + text.slice(done);
-}
-
-const sameLines = (a: Hunk, b: Hunk): boolean =>
-  a.offset === b.offset && a.removed.length === b.removed.length && a.added.join("") === b.added.join("");
-
-function collide(a: Hunk, b: Hunk): boolean {
-  const [first, second] = a.offset < b.offset || (a.offset === b.offset && a.removed.length === 0) ? [a, b] : [b, a];
-  if (second.offset < endOf(first)) return true;
-  if (second.offset > endOf(first)) return false;
-  // They touch. Two insertions have no order, and a line without an ending would run into the next.
-  return (a.removed.length === 0 && b.removed.length === 0) || first.added.at(-1)?.endsWith("\n") === false;
-}
-
-/** Makes both sets of changes to `base`. Where they collide, `ours` wins and `clean` is false. */
-export function merge(base: string, ours: string, theirs: string): { text: string; clean: boolean } {
-  const winners = hunksOf(base, ours);
-  let clean = true;
-  const others = hunksOf(base, theirs).filter((hunk) => {
-    const near = winners.filter(
-      (other) =>
-        other.oldLine <= hunk.oldLine + hunk.removed.length && hunk.oldLine <= other.oldLine + other.removed.length,
-    );
-    if (near.some((other) => sameLines(other, hunk))) return false;
-    const collides = near.some((other) => collide(other, hunk));
-    clean &&= !collides;
-    return !collides;
-  });
-  const all = [...winners, ...others].sort((a, b) => a.offset - b.offset || a.removed.length - b.removed.length);
-  return { text: applyHunks(base, all), clean };
 }
 
 function linesBefore(text: string, offset: number): string[] {

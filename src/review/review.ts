@@ -1,200 +1,331 @@
-// Keeping, reverting and undoing the agent's changes. It works from snapshots alone, and never runs git.
-import type { ErrorCode } from "../base/error-code.ts";
-import { OutriggerError } from "../base/errors.ts";
-import type { ChatEvent, EventBody } from "../protocol/events.ts";
-import { allSteps, openSteps, type Step } from "./changes.ts";
-import { UTF8 } from "./encoding.ts";
-import { applyHunks, type Hunk, hunksOf, merge } from "./hunks.ts";
-import { toLf, withEndingsOf } from "./line-endings.ts";
-import { hashOf, type Snapshots } from "./snapshots.ts";
-import { sameBytes, type WorkspaceFiles } from "./workspace-files.ts";
+// Keeping, reverting and rewinding what the ledger holds. It works from its own copies alone, and never runs git.
+import type { Disposable } from "../base/disposable.ts";
+import { attempt, codeOf, OutriggerError } from "../base/errors.ts";
+import { hashOf, noCopy } from "./blobs.ts";
+import { type Book, isOpen } from "./book.ts";
+import type { LedgerChat } from "./books.ts";
+import type { Version } from "./content.ts";
+import { assess, type ChangedFile, describe, hunksOf } from "./describe.ts";
+import { type Edit, editAt, type Switches, select, withDependents, without } from "./history.ts";
+import { type Call, ENTRIES_A_LINE, type Entry, type Undo } from "./journal.ts";
+import type { Ledger } from "./ledger.ts";
+import { MAX_UNGROUPED_FILES } from "./limits.ts";
+import { MovedFiles } from "./moved-files.ts";
+import { pace } from "./pace.ts";
+import type { NotCovered } from "./recorder.ts";
+import type { TrackedFile } from "./tracked-file.ts";
+import { type Consent, redo, redone, type UndoResult, undo } from "./undo.ts";
 
-export interface ReviewedChat {
-  events(): readonly ChatEvent[];
-  record(event: EventBody): void;
-}
-
-export interface ChangedFile {
+/** A file that awaits review, as far as the ledger knows without reading it. */
+export interface PendingFile {
   path: string;
-  status: "added" | "modified" | "deleted";
-  /** The agent's changes only: the user's own edits are on both sides. */
-  hunks: ReviewHunk[];
-  /** Someone else changed lines that the agent had changed, so a revert would take that back too. */
-  conflict: boolean;
+  status: ChangedFile["status"];
+  uncertain: boolean;
+  /** A side chat changed it. */
+  aside: boolean;
+  /** The call that changed it along with many others, when no other call did. */
+  group?: { id: number; title: string };
 }
 
-export interface ReviewHunk extends Hunk {
-  /** Changes with its place or its content, so that a click on an outdated view is refused. */
-  id: string;
+/** What a rewind would touch. */
+export interface RewindScope {
+  files: string[];
+  /** Those among them with changes that the user has kept, and with changes that someone else may have made. */
+  kept: string[];
+  uncertain: string[];
+  notCovered: { first: NotCovered[]; count: number };
 }
 
-export interface UndoResult {
-  restored: string[];
-  conflicts: string[];
-}
+type Calls = (id: number | undefined) => boolean;
 
-interface TakenBack {
-  bytes: Buffer | null;
-  clean: boolean;
-}
+/** A chat reviews its side chats' changes too. */
+const reviewedBy =
+  ({ index }: Book, chat: LedgerChat): Calls =>
+  (id) =>
+    id !== undefined && (chat.role.parentId === undefined || index.calls.get(id)?.chatId === chat.id);
 
-const refuse = (code: ErrorCode, message: string): never => {
-  throw new OutriggerError(code, message);
-};
+const madeSince =
+  ({ index }: Book, chat: LedgerChat, seq: number): Calls =>
+  (id) => {
+    const call = index.calls.get(id ?? 0);
+    return call?.chatId === chat.id && call.seq >= seq;
+  };
+
+const openEdits = ({ history }: TrackedFile, calls: Calls): number[] =>
+  select(history, (edit) => isOpen(edit) && calls(edit.call));
+const standingEdits = ({ history }: TrackedFile, calls: Calls): number[] =>
+  select(history, (edit) => edit.undone === undefined && calls(edit.call));
+const standingCalls = ({ open, kept, lost = [] }: Entry): number[] => [...open, ...kept, ...lost];
 
 export class Review {
-  constructor(
-    private readonly files: WorkspaceFiles,
-    private readonly snapshots: Snapshots,
-  ) {}
+  readonly moved = new MovedFiles();
+  private readonly known = new WeakMap<LedgerChat, { book: Book; revision: number; files: PendingFile[] }>();
 
-  /** The paths that may have changes to review, without reading any file. */
-  paths(chat: ReviewedChat): string[] {
-    return [...openSteps(chat.events()).keys()];
+  constructor(private readonly ledger: Ledger) {}
+
+  /** The listener hears of changes to the chat's review, from any window: with their paths, or without for all. */
+  watch(chat: LedgerChat, listener: (paths?: readonly string[]) => void): Disposable {
+    return this.ledger.books.watch(chat, listener);
+  }
+
+  /** As last read: `watch` keeps it fresh. It is the same array until something changes. */
+  peek(chat: LedgerChat): readonly PendingFile[] {
+    const book = this.ledger.books.peek(chat);
+    const known = this.known.get(chat);
+    if (known?.book === book && known.revision === book.revision) return known.files;
+    const mine = reviewedBy(book, chat);
+    const files = new Map<string, PendingFile>();
+    for (const { path, status, open } of [...book.index.entries.values()].sort((a, b) => a.id - b.id)) {
+      const calls = open.filter(mine).map((id) => book.index.calls.get(id) as Call);
+      const [first] = calls;
+      if (!status || !first) continue;
+      const grouped = calls.every((call) => call.files > MAX_UNGROUPED_FILES);
+      files.set(path, {
+        path,
+        status,
+        uncertain: calls.some(({ certain }) => !certain),
+        aside: calls.some(({ chatId }) => chatId !== (chat.role.parentId ?? chat.id)),
+        group: grouped ? { id: first.id, title: first.title } : undefined,
+      });
+    }
+    this.known.set(chat, { book, revision: book.revision, files: [...files.values()] });
+    return this.peek(chat);
+  }
+
+  async pending(chat: LedgerChat): Promise<readonly PendingFile[]> {
+    await this.bookOf(chat);
+    return this.peek(chat);
   }
 
   /** `undefined` when nothing of the agent's is left in the file. */
-  async describe(chat: ReviewedChat, path: string): Promise<ChangedFile | undefined> {
-    const steps = openSteps(chat.events()).get(path);
-    if (!steps) return undefined;
-    const { bytes: current } = await this.files.read(path);
-    const { bytes, clean } = await this.takeBack(path, steps, current);
-    if (sameBytes(bytes, current)) return undefined;
-    const original = await this.textOf(path, bytes);
-    const status = bytes === null ? "added" : current === null ? "deleted" : "modified";
-    return { path, status, hunks: reviewHunks(original, await this.textOf(path, current)), conflict: !clean };
+  describe(chat: LedgerChat, path: string): Promise<ChangedFile | undefined> {
+    return this.inspect(chat, path, async (book, file) =>
+      describe(file, await assess(file, openEdits(file, reviewedBy(book, chat)), book.index.calls)),
+    );
   }
 
-  /** The file as it is now, without the changes that are still open. */
-  original(chat: ReviewedChat, path: string): Promise<string> {
-    return this.textWithout(path, openSteps(chat.events()).get(path));
+  /**
+   * The file as it is now, without the changes that await review. With `what`, as a rewind to `seq` or the undoing of an
+   * undo would leave it if that won every conflict.
+   */
+  async preview(chat: LedgerChat, path: string, what?: { seq: number } | { undo: number }): Promise<string> {
+    const switches = (book: Book, file: TrackedFile): Switches => {
+      if (what && "undo" in what) {
+        const { ids, on, clashes } = redone(file.history, what.undo);
+        return (id) => on(id) && (ids.includes(id) || !clashes.has(id));
+      }
+      const ids = what ? standingEdits(file, madeSince(book, chat, what.seq)) : openEdits(file, reviewedBy(book, chat));
+      return without(file.history, withDependents(file.history, ids));
+    };
+    const version = await this.inspect(chat, path, (book, file) => file.render(switches(book, file)));
+    return version === undefined ? this.present(path) : this.asText(path, version);
   }
 
-  /** Accepts one hunk, or the whole file. */
-  async keep(chat: ReviewedChat, path: string, hunkId?: string): Promise<void> {
-    const steps = this.stepsOf(chat, path);
-    if (hunkId === undefined) {
-      // Needs no snapshot, so it also clears a file whose copies are gone.
-      return chat.record({ type: "file-review", path, baseline: steps.at(-1)?.after ?? null, settled: true });
-    }
-    const { bytes: current } = await this.files.read(path);
-    const { bytes: original } = await this.takeBack(path, steps, current);
-    const baseline = await this.withHunks(path, original, current, hunkId, "only");
-    await this.record(chat, path, baseline, current);
+  /** The file as it is now, as text that a diff view can show also of a link or a binary file. */
+  async present(path: string): Promise<string> {
+    return this.asText(path, (await this.ledger.files.look(path)).version);
   }
 
-  /** Takes back one hunk, or the whole file. A whole file in conflict rejects with code `conflict`, unless forced. */
-  async revert(chat: ReviewedChat, path: string, options: { hunkId?: string; force?: boolean } = {}): Promise<void> {
-    const steps = this.stepsOf(chat, path);
-    let original: Buffer | null = null;
-    const { after } = await this.files.update(path, async ({ bytes: current }) => {
-      const { bytes, clean } = await this.takeBack(path, steps, current);
-      original = bytes;
-      if (options.hunkId !== undefined) return this.withHunks(path, bytes, current, options.hunkId, "others");
-      if (clean || options.force) return bytes;
-      return refuse("conflict", `${path} was changed again in the same place. A revert would lose that change.`);
+  /** Accepts one hunk, or the whole file. It writes nothing to the file. */
+  async keep(chat: LedgerChat, path: string, hunkId?: string): Promise<void> {
+    const book = await this.bookOf(chat);
+    await book.change(async () => {
+      const entries = this.required(book, chat, path);
+      if (hunkId === undefined) return this.keepWhole(book, chat, entries);
+      const entry = entries[0] as Entry;
+      const page = await book.open(entry, (await book.look(entry)).version);
+      for (const id of await this.editsOfHunk(book, chat, page.file, hunkId)) editAt(page.file.history, id).kept = true;
+      book.append({ entries: [await book.close(page)] });
     });
-    await this.record(chat, path, options.hunkId === undefined ? after : original, after);
+    await this.log(book, chat, [path]);
   }
 
-  /** A file that cannot be taken back cleanly is left whole. */
-  async undo(events: readonly ChatEvent[]): Promise<UndoResult> {
-    const result: UndoResult = { restored: [], conflicts: [] };
-    for (const [path, steps] of allSteps(events)) {
-      const undoing = this.files.update(path, async ({ bytes: current }) => {
-        const { bytes, clean } = await this.takeBack(path, steps, current);
-        return clean ? bytes : refuse("conflict", path);
-      });
-      const list = await undoing.then(
-        () => result.restored,
-        () => result.conflicts,
-      );
-      list.push(path);
-    }
+  /** Accepts these files, or all. */
+  async keepAll(chat: LedgerChat, paths?: readonly string[]): Promise<void> {
+    const book = await this.bookOf(chat);
+    const kept = await book.change(async () => {
+      const entries = this.entriesOf(book, chat, paths);
+      await this.keepWhole(book, chat, entries);
+      return entries.map(({ path }) => path);
+    });
+    await this.log(book, chat, kept);
+  }
+
+  /** Takes back one hunk, or the whole file. Rejects with code `conflict` or `uncertain` where it needs consent. */
+  async revert(chat: LedgerChat, path: string, options: { hunkId?: string } & Consent = {}): Promise<UndoResult> {
+    const book = await this.bookOf(chat);
+    const { hunkId, ...consent } = options;
+    const result = await book.change(() => {
+      const entries = this.required(book, chat, path);
+      const pick = (file: TrackedFile) =>
+        hunkId === undefined ? openEdits(file, reviewedBy(book, chat)) : this.editsOfHunk(book, chat, file, hunkId);
+      return undo(book, { chatId: chat.id, kind: "revert", entries: entries.slice(0, 1), pick, consent });
+    });
+    const [failure] = result.left;
+    if (failure) throw new OutriggerError(failure.code, failure.reason);
+    await this.log(book, chat, [path]);
     return result;
   }
 
-  /** The file as an undo would leave it if the agent's earlier text won every conflict. */
-  undonePreview(events: readonly ChatEvent[], path: string): Promise<string> {
-    return this.textWithout(path, allSteps(events).get(path));
+  /** Takes back these files, or all. One that cannot be taken back is left whole, and stays in review. */
+  async revertAll(chat: LedgerChat, paths?: readonly string[], consent: Consent = {}): Promise<UndoResult> {
+    const book = await this.bookOf(chat);
+    const result = await book.change(() => {
+      const pick = (file: TrackedFile) => openEdits(file, reviewedBy(book, chat));
+      return undo(book, { chatId: chat.id, kind: "revert", entries: this.entriesOf(book, chat, paths), pick, consent });
+    });
+    await this.log(book, chat, result.restored);
+    return result;
   }
 
-  private async textWithout(path: string, steps: readonly Step[] = []): Promise<string> {
-    const { bytes: current } = await this.files.read(path);
-    return this.textOf(path, (await this.takeBack(path, steps, current)).bytes);
+  async rewindScope(chat: LedgerChat, seq: number): Promise<RewindScope> {
+    const book = await this.bookOf(chat);
+    const since = madeSince(book, chat, seq);
+    const { entries, calls } = book.index;
+    const having = (wanted: (entry: Entry) => number[]): string[] => [
+      ...new Set([...entries.values()].filter((entry) => wanted(entry).some(since)).map(({ path }) => path)),
+    ];
+    const gaps = [...calls.values()].flatMap(({ id, notCovered }) => (notCovered && since(id) ? notCovered : []));
+    return {
+      files: having(standingCalls),
+      kept: having(({ kept }) => kept),
+      uncertain: having(({ open, kept }) => [...open, ...kept].filter((id) => !calls.get(id)?.certain)),
+      notCovered: { first: gaps.flatMap(({ first }) => first), count: gaps.reduce((sum, { count }) => sum + count, 0) },
+    };
   }
 
-  private stepsOf(chat: ReviewedChat, path: string): Step[] {
-    return openSteps(chat.events()).get(path) ?? refuse("not-found", `The chat has no changes to review in ${path}.`);
+  /** Takes back all that the chat changed from `seq` on, kept or not. What is left goes back into review. */
+  async rewind(chat: LedgerChat, seq: number, consent: Pick<Consent, "uncertain"> = {}): Promise<UndoResult> {
+    const book = await this.bookOf(chat);
+    return book.change(async () => {
+      const since = madeSince(book, chat, seq);
+      const reached = (): Entry[] =>
+        [...book.index.entries.values()]
+          .filter((entry) => standingCalls(entry).some(since))
+          .sort((a, b) => a.id - b.id);
+      const pick = (file: TrackedFile, { lost }: Entry): number[] => {
+        if (lost?.some(since)) throw noCopy();
+        return standingEdits(file, since);
+      };
+      const folders = [...book.index.calls.values()].flatMap(({ id, folders = [] }) => (since(id) ? folders : []));
+      const request = { chatId: chat.id, kind: "rewind", entries: reached(), pick, folders } as const;
+      const result = await undo(book, { ...request, consent: { uncertain: consent.uncertain } });
+      const keptYet = reached().filter(({ kept }) => kept.some(since));
+      await this.mark(book, keptYet, since, false).catch(() => {
+        // The result names these files already, most likely with this very cause.
+      });
+      return result;
+    });
   }
 
-  private async record(
-    chat: ReviewedChat,
-    path: string,
-    original: Buffer | null,
-    current: Buffer | null,
-  ): Promise<void> {
-    const [baseline, reviewed] = [await this.snapshots.put(original), await this.snapshots.put(current)];
-    chat.record({ type: "file-review", path, baseline, reviewed, settled: baseline === reviewed });
+  /** The chat's reverts and rewinds that can be undone, the last first. */
+  undoable(chat: LedgerChat): Undo[] {
+    const { index } = this.ledger.books.peek(chat);
+    const holding = new Set([...index.entries.values()].flatMap(({ undos }) => undos));
+    return [...index.undos.values()]
+      .filter(({ chatId, kind }) => chatId === chat.id || (kind === "revert" && chat.role.parentId === undefined))
+      .filter(({ id, kind, spent }) => !spent && (kind === "rewind" || holding.has(id)))
+      .sort((a, b) => b.id - a.id);
   }
 
-  private async textOf(path: string, bytes: Buffer | null): Promise<string> {
-    return bytes ? ((await this.files.decode(path, bytes))?.text ?? "(binary file)\n") : "";
+  /** Undoes a revert or the files' part of a rewind. A file that has since changed in the same place is left. */
+  async redo(chat: LedgerChat, id: number): Promise<UndoResult> {
+    const book = await this.bookOf(chat);
+    return book.change(async () => {
+      const record = book.index.undos.get(id);
+      if (!record) throw new OutriggerError("not-found", "There is no such revert or rewind to undo.");
+      return redo(book, record);
+    });
   }
 
-  /** `original` with only this hunk of the way to `current`, or with all the others. */
-  private async withHunks(
-    path: string,
-    original: Buffer | null,
-    current: Buffer | null,
-    id: string,
-    which: "only" | "others",
-  ): Promise<Buffer | null> {
-    const before = await this.textOf(path, original);
-    const hunks = reviewHunks(before, await this.textOf(path, current));
-    if (!hunks.some((hunk) => hunk.id === id)) refuse("stale", "That change is no longer as it was shown. Look again.");
-    if (hunks.length === 1) return which === "only" ? current : original;
-    const chosen = hunks.filter((hunk) => (hunk.id === id) === (which === "only"));
-    const { encoding = UTF8 } = (current && (await this.files.decode(path, current))) ?? {};
-    return encoding.encode(applyHunks(before, chosen));
+  private async asText(path: string, version: Version): Promise<string> {
+    if (!version) return "";
+    if (version.kind === "link") return `Link to ${version.bytes}\n`;
+    const text = (await this.ledger.files.decode(path, version.bytes))?.text;
+    return text ?? `Binary file of ${version.bytes.length} bytes, SHA-256 ${await hashOf(version.bytes)}\n`;
   }
 
-  /** `current` without the steps. Where a step collides with a later edit, the step's earlier text wins. */
-  private async takeBack(path: string, steps: readonly Step[], current: Buffer | null): Promise<TakenBack> {
-    let state: TakenBack = { bytes: current, clean: true };
-    if (steps.length > 1 && sameBytes(current, await this.snapshots.get(steps[0]?.before ?? null))) return state;
-    for (const step of steps.toReversed()) {
-      const [before, after] = [await this.snapshots.get(step.before), await this.snapshots.get(step.after)];
-      const { bytes, clean } = await this.takeBackOne(path, before, after, state.bytes);
-      state = { bytes, clean: clean && state.clean };
+  private async bookOf(chat: LedgerChat): Promise<Book> {
+    const book = await this.ledger.books.of(chat);
+    await this.moved.follow(book);
+    return book;
+  }
+
+  private async inspect<T>(chat: LedgerChat, path: string, job: (book: Book, file: TrackedFile) => Promise<T>) {
+    const book = await this.ledger.books.of(chat);
+    return book.read(async () => {
+      const entry = this.entriesOf(book, chat, [path])[0] ?? book.index.at(path);
+      return entry && job(book, (await book.open(entry, (await book.look(entry)).version)).file);
+    });
+  }
+
+  /** Those with open edits. Of several at one path, the one that the user sees comes first. */
+  private entriesOf(book: Book, chat: LedgerChat, paths?: readonly string[]): Entry[] {
+    const at = (path: string): Entry[] => book.index.everAt(path).filter((entry) => entry.path === path);
+    const mine = reviewedBy(book, chat);
+    return (paths?.flatMap(at) ?? [...book.index.entries.values()])
+      .filter(({ open }) => open.some(mine))
+      .sort((a, b) => Number(!a.status) - Number(!b.status) || a.id - b.id);
+  }
+
+  private required(book: Book, chat: LedgerChat, path: string): Entry[] {
+    const entries = this.entriesOf(book, chat, [path]);
+    if (entries.length > 0) return entries;
+    throw new OutriggerError("not-found", `The chat has no changes to review in ${path}.`);
+  }
+
+  private async editsOfHunk(book: Book, chat: LedgerChat, file: TrackedFile, hunkId: string): Promise<number[]> {
+    const open = openEdits(file, reviewedBy(book, chat));
+    for (const [{ id }, { edits }] of await hunksOf(file, await assess(file, open, book.index.calls)))
+      if (id === hunkId) return open.filter((edit) => edits.has(edit));
+    throw new OutriggerError("stale", "That change is no longer as it was shown. Look again.");
+  }
+
+  private keepWhole(book: Book, chat: LedgerChat, entries: readonly Entry[]): Promise<void> {
+    return this.mark(book, entries, reviewedBy(book, chat), true);
+  }
+
+  /** Needs no copies, so it also clears a file whose copies are gone. */
+  private async mark(book: Book, entries: readonly Entry[], calls: Calls, kept: boolean): Promise<void> {
+    const chosen = (edit: Edit): boolean => edit.undone === undefined && calls(edit.call);
+    const marked = async (entry: Entry): Promise<Entry> => {
+      await pace();
+      try {
+        const page = await book.open(entry);
+        for (const edit of page.file.history.edits.filter(chosen)) edit.kept = kept || undefined;
+        return { ...(await book.close(page)), identity: entry.identity };
+      } catch (error) {
+        if (codeOf(error) !== "no-snapshot") throw error;
+        const moving = [...new Set([...entry.open, ...entry.kept])].filter(calls);
+        const side = (ids: number[], gains: boolean) => [...ids.filter((id) => !calls(id)), ...(gains ? moving : [])];
+        return {
+          ...entry,
+          open: side(entry.open, !kept),
+          kept: side(entry.kept, kept),
+          status: entry.status ?? "modified",
+        };
+      }
+    };
+    for (let at = 0; at < entries.length; at += ENTRIES_A_LINE) {
+      const batch: Entry[] = [];
+      for (const entry of entries.slice(at, at + ENTRIES_A_LINE)) batch.push(await marked(entry));
+      book.append({ entries: batch });
     }
-    return state;
   }
 
-  private async takeBackOne(
-    path: string,
-    before: Buffer | null,
-    after: Buffer | null,
-    now: Buffer | null,
-  ): Promise<TakenBack> {
-    if (sameBytes(now, after) || sameBytes(now, before)) return { bytes: before, clean: true };
-    const [ours, base, theirs] = await Promise.all(
-      [before, after, now].map((bytes) => bytes && this.files.decode(path, bytes)),
-    );
-    if (!ours || !base || !theirs) return { bytes: before, clean: false };
-    let { text, clean } = merge(base.text, ours.text, theirs.text);
-    if (!clean) {
-      // An editor or git may have changed every line ending since.
-      const loose = merge(toLf(base.text), toLf(ours.text), toLf(theirs.text));
-      [text, clean] = [withEndingsOf(theirs.text, loose.text), loose.clean];
+  /** For the bridge's clients. The ledger does not depend on it, so a chat that is busy in another window goes without. */
+  private async log(book: Book, chat: LedgerChat, paths: readonly string[]): Promise<void> {
+    for (const path of paths.length <= MAX_UNGROUPED_FILES ? paths : []) {
+      const settled = this.entriesOf(book, chat, [path]).length === 0;
+      const reviewed = book.index.at(path)?.copies?.head ?? null;
+      const original = settled
+        ? undefined
+        : await this.inspect(chat, path, (_, file) => {
+            const off = withDependents(file.history, openEdits(file, reviewedBy(book, chat)));
+            return file.render(without(file.history, off));
+          }).catch(() => undefined);
+      const baseline = original === undefined ? reviewed : original && (await hashOf(original.bytes));
+      attempt(() => chat.record({ type: "file-review", path, baseline, reviewed, settled }));
     }
-    return { bytes: await theirs.encoding.encode(text), clean };
   }
-}
-
-function reviewHunks(original: string, current: string): ReviewHunk[] {
-  return hunksOf(original, current).map((hunk) => {
-    const content = hashOf(Buffer.from(JSON.stringify([hunk.removed, hunk.added])));
-    return { ...hunk, id: `${hunk.newLine}-${content.slice(0, 12)}` };
-  });
 }

@@ -1,18 +1,24 @@
 // Files as the user sees them: what is on disk or, where an editor has unsaved changes, what is in that editor.
-import { readFile, rm, stat } from "node:fs/promises";
-import { serial } from "../base/async.ts";
-import { OutriggerError } from "../base/errors.ts";
+import { type BigIntStats, lstatSync, readFileSync, rmdirSync, rmSync } from "node:fs";
+import { access, chmod, constants, mkdir, readFile, readlink, rename, stat } from "node:fs/promises";
+import { dirname } from "node:path";
+import { attempt, codeOf, OutriggerError } from "../base/errors.ts";
 import { unlessMissing } from "../disk/files.ts";
 import { resolveLinks } from "../disk/paths.ts";
+import { sameVersion, type Version } from "./content.ts";
 import { type Decoded, decode } from "./encoding.ts";
+import { MAX_COVERED_FILE_BYTES } from "./recorder.ts";
 import { replaceFile } from "./replace-file.ts";
 
-/** A file is held in memory several times over while it is edited. */
-const MAX_FILE_BYTES = 100 * 1024 * 1024;
+/** Two writes within a few milliseconds can get the same times, so a file up to this size is also read again. */
+const MAX_REREAD_BYTES = 1024 * 1024;
+const NO_FILE = "none";
 
 export interface UnsavedDocument {
   /** As a save would write it. */
   bytes: Buffer;
+  /** When it was last the same as the file, by `Date.now()`. */
+  since: number;
   /** Changes the document and saves it. Resolves with false, having done nothing, if the user has typed since. */
   save(bytes: Buffer): Promise<boolean>;
 }
@@ -29,12 +35,57 @@ export interface FileState {
   unsaved?: UnsavedDocument;
 }
 
-export class WorkspaceFiles {
-  /** Chats in one window take turns, so that none writes over what another has just changed. */
-  private readonly inTurn = serial();
+/** What was at a path when it was looked at. */
+export interface Sight {
+  path: string;
+  version: Version;
+  /** Changes with every write to the disk. */
+  stamp: string;
+  unsaved?: UnsavedDocument;
+}
 
+export const nothingAt = (path: string): Sight => ({ path, version: null, stamp: NO_FILE });
+
+function statOf(path: string): BigIntStats | undefined {
+  try {
+    return lstatSync(path, { bigint: true, throwIfNoEntry: false });
+  } catch (error) {
+    if (codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+const stampOf = (found?: BigIntStats): string =>
+  found ? `${found.ino}:${found.size}:${found.mtimeNs}:${found.ctimeNs}:${found.mode}` : NO_FILE;
+
+export const stampAt = (path: string): string => stampOf(statOf(path));
+export const isThere = (path: string): boolean => attempt(() => statOf(path)) !== undefined;
+export const modeAt = (path: string): number => Number(statOf(path)?.mode ?? 0o666 & ~process.umask()) & 0o7777;
+
+/** Stays the same when a file is moved, and is not passed on to a new file. */
+export function identityAt(path: string): string | undefined {
+  const found = attempt(() => statOf(path));
+  return found?.birthtimeNs ? `${found.dev}:${found.ino}:${found.birthtimeNs}` : undefined;
+}
+
+const moved = (path: string): OutriggerError =>
+  new OutriggerError("moved", `${path} now leads to another place, through a link. Nothing was changed.`);
+
+export const readOnly = (path: string): OutriggerError =>
+  new OutriggerError("read-only-file", `${path} is read-only. Nothing was changed.`);
+
+const throughLink = async (path: string): Promise<boolean> => (await resolveLinks(dirname(path))) !== dirname(path);
+
+async function readWhole(path: string, size: number): Promise<Buffer> {
+  if (size <= MAX_COVERED_FILE_BYTES) return readFile(path);
+  const message = `${path} has ${Math.ceil(size / 2 ** 20)} MiB; file tools take 100 MiB at most. Use search or a command.`;
+  throw new OutriggerError("too-large", message);
+}
+
+export class WorkspaceFiles {
   constructor(private readonly documents?: EditorDocuments) {}
 
+  /** A file for a tool to read. Links are followed. */
   async read(path: string): Promise<FileState> {
     const unsaved = await this.documents?.unsaved(path);
     if (unsaved) return { bytes: unsaved.bytes, unsaved };
@@ -42,11 +93,7 @@ export class WorkspaceFiles {
     if (!found) return { bytes: null };
     if (found.isDirectory()) throw new OutriggerError("is-folder", `${path} is a folder. List its files with search.`);
     if (!found.isFile()) throw new OutriggerError("not-a-file", `${path} is a device, pipe or socket, not a file.`);
-    if (found.size > MAX_FILE_BYTES) {
-      const message = `${path} has ${Math.ceil(found.size / 2 ** 20)} MiB; file tools take 100 MiB at most. Use search or a command.`;
-      throw new OutriggerError("too-large", message);
-    }
-    return { bytes: await readFile(path) };
+    return { bytes: await readWhole(path, found.size) };
   }
 
   /** `undefined` for a binary file. */
@@ -55,31 +102,67 @@ export class WorkspaceFiles {
     return (decoded?.encoding.uncertain && (await this.documents?.decodeLegacy(path, bytes))) || decoded;
   }
 
-  /**
-   * Reads the file, asks `change` for its new content (`null` deletes it) and writes that. `path` is free of links, and
-   * must still be. Resolves with the content before and after, which the editor's actions on save may have added to.
-   */
-  update(
-    path: string,
-    change: (state: FileState) => Promise<Buffer | null>,
-  ): Promise<{ before: Buffer | null; after: Buffer | null }> {
-    return this.inTurn(async () => {
-      for (let attempt = 0; attempt < 3; attempt++) {
-        const state = await this.read(path);
-        const before = state.bytes;
-        const after = await change(state);
-        if ((await resolveLinks(path)) !== path) {
-          throw new OutriggerError("moved", `${path} now leads to another place, through a link. Nothing was changed.`);
-        }
-        if (sameBytes(before, after) && !state.unsaved) return { before, after };
-        if (after === null) await rm(path, { force: true });
-        else if (!state.unsaved) await replaceFile(path, after);
-        else if (await state.unsaved.save(after)) return { before, after: await readFile(path) };
-        else continue;
-        return { before, after };
+  /** A file for a tool to change. `path` was free of links, and must still be. */
+  async lookToEdit(path: string): Promise<Sight> {
+    if ((await resolveLinks(path)) !== path) throw moved(path);
+    const stamp = stampAt(path);
+    const { bytes, unsaved } = await this.read(path);
+    const mode = modeAt(path);
+    if (stamp !== NO_FILE && ((mode & 0o222) === 0 || (await access(path, constants.W_OK).catch(() => true))))
+      throw readOnly(path);
+    return { path, stamp, unsaved, version: bytes && { kind: "file", mode, bytes } };
+  }
+
+  /** A file or link for review. Anything else at `path`, or behind a linked folder, is no file. */
+  async look(path: string): Promise<Sight> {
+    const found = (await throughLink(path)) ? undefined : statOf(path);
+    const [stamp, mode] = [stampOf(found), Number(found?.mode ?? 0) & 0o7777];
+    if (found?.isSymbolicLink())
+      return { path, stamp, version: { kind: "link", mode, bytes: await readlink(path, "buffer") } };
+    if (!found?.isFile()) return nothingAt(path);
+    const document = await this.documents?.unsaved(path);
+    // What was written beneath unsaved text is not in that text. It is undone on disk, and the editor is left alone.
+    const unsaved = document && found.mtimeMs <= document.since ? document : undefined;
+    const bytes = unsaved?.bytes ?? (await readWhole(path, Number(found.size)));
+    return { path, stamp, unsaved, version: { kind: "file", mode, bytes } };
+  }
+
+  /** Turns what was seen into `next`, at `to`. Resolves with false, having done nothing, if it has changed since. */
+  async write(seen: Sight, next: Version, to: string, temporary: string): Promise<boolean> {
+    if (next && (!seen.version || to !== seen.path)) {
+      if (await throughLink(to)) throw moved(to);
+      if (statOf(to)?.isDirectory()) attempt(() => rmdirSync(to));
+      if (isThere(to) && !seen.unsaved && !seen.version && statOf(to)?.isFile() && to === seen.path) return false;
+      if (isThere(to) && !(seen.version && identityAt(to) && identityAt(to) === identityAt(seen.path)))
+        throw new OutriggerError("exists", `Something else is now at ${to}. Move it away first.`);
+    }
+    if (!seen.version) return !next || replaceFile(to, next, temporary, () => !isThere(to));
+    if (!(await this.writeInPlace(seen, next, temporary))) return false;
+    if (next && to !== seen.path) {
+      await mkdir(dirname(to), { recursive: true });
+      await rename(seen.path, to);
+    }
+    return true;
+  }
+
+  private async writeInPlace({ path, version, stamp, unsaved }: Sight, next: Version, temporary: string) {
+    if (unsaved) {
+      // A file that goes is saved first, so that no editor is left with changes to it.
+      if (!(await unsaved.save(next?.kind === "file" ? next.bytes : unsaved.bytes))) return false;
+      if (next?.kind === "file") {
+        if (next.mode !== version?.mode) await chmod(path, next.mode);
+        return true;
       }
-      throw new OutriggerError("busy", `The user is typing in ${path}. Nothing was changed; try again.`);
-    });
+    }
+    const reread = version?.kind === "file" && version.bytes.length <= MAX_REREAD_BYTES ? version.bytes : undefined;
+    const unchanged = (): boolean =>
+      !!unsaved || (stampAt(path) === stamp && (!reread || reread.equals(readFileSync(path))));
+    if (next && !sameVersion(version && { ...version, mode: next.mode }, next))
+      return replaceFile(path, next, temporary, unchanged);
+    if (!unchanged()) return false;
+    if (!next) rmSync(path);
+    else if (!sameVersion(version, next)) await chmod(path, next.mode);
+    return true;
   }
 }
 

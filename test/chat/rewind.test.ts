@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { deferred } from "../../src/base/async.ts";
-import { planRewind, rewind } from "../../src/chat/rewind.ts";
+import { planRewind, rewind, undoLast } from "../../src/chat/rewind.ts";
 import { eventsOf, testApp } from "../support/fixture.ts";
 import { call } from "../support/scripted-model.ts";
 
@@ -22,7 +22,10 @@ async function editedTwice() {
 test("a rewind restores chat and files, keeps the user's later edit, and survives a reload", async () => {
   const { world, second } = await editedTwice();
   writeFileSync(join(world.workspace, "a.txt"), lines("ONE", "TWO", "mine"));
-  expect(await rewind(world.app.files, world.chat, second)).toMatchObject({ prompt: "Second", conflicts: [] });
+  expect(await rewind(world.app.files.review, world.chat, { seq: second })).toMatchObject({
+    prompt: "Second",
+    left: [],
+  });
   expect(world.read("a.txt")).toBe(lines("ONE", "two", "mine"));
   expect(existsSync(join(world.workspace, "new.txt"))).toBe(false);
   await world.reload();
@@ -34,17 +37,58 @@ test("a rewind restores chat and files, keeps the user's later edit, and survive
 test("a file that the user changed in the same place is left and named", async () => {
   const { world, second } = await editedTwice();
   writeFileSync(join(world.workspace, "a.txt"), lines("ONE", "mine", "three"));
-  await rewind(world.app.files, world.chat, second);
+  await rewind(world.app.files.review, world.chat, { seq: second });
   expect(world.read("a.txt")).toBe(lines("ONE", "mine", "three"));
-  expect(eventsOf(world.chat, "notice").at(-1).text).toMatch(/left as they are: a\.txt/);
+  expect(eventsOf(world.chat, "notice").at(-1).text).toMatch(/Not restored: 1 file\. a\.txt was changed again/);
 });
 
-test("the plan names what cannot be undone, and only a prompt can be rewound to", async () => {
-  const world = await testApp();
+test("the plan names what stays done, and only a prompt or the start of its turn can be rewound to", async () => {
+  const { app, chat, callTool } = await testApp();
+  const plan = (seq?: number) => planRewind(app.files.review, chat, seq);
+  await expect(plan()).rejects.toThrow("no prompt to take back");
+  await callTool("shell", { command: "true" });
+  const [{ seq }] = eventsOf(chat, "user");
+  expect((await plan(seq)).lasting).toMatch(/leaves alone commits .* ignored folders, .* outside the workspace/);
+  expect((await plan(eventsOf(chat, "turn-start")[0].seq)).seq).toBe(seq);
+  await expect(plan(seq + 1)).rejects.toThrow(/only to one of its own prompts/);
+});
+
+test("the plan names the files with changes that the user has kept", async () => {
+  const { world, second } = await editedTwice();
+  const [{ review }, path] = [world.app.files, join(world.workspace, "a.txt")];
+  const keepFirst = async () => review.keep(world.chat, path, (await review.describe(world.chat, path)).hunks[0].id);
+  await keepFirst();
+  expect((await planRewind(review, world.chat, second)).kept).toEqual([]);
+  await keepFirst();
+  expect((await planRewind(review, world.chat, second)).kept).toEqual([path]);
+});
+
+test("undoing rewinds brings back their messages and files in turn, also after a reload", async () => {
+  const { world } = await editedTwice();
   await world.callTool("shell", { command: "true" });
-  const [{ seq }] = eventsOf(world.chat, "user");
-  expect(planRewind(world.chat, seq).lasting).toMatch(/cannot be undone: shell \(1\)/);
-  expect(() => planRewind(world.chat, seq + 1)).toThrow(/only to one of its own prompts/);
+  for (let count = 0; count < 3; count++) await rewind(world.app.files.review, world.chat);
+  await world.reload();
+  for (let count = 0; count < 3; count++) await undoLast(world.app.files.review, world.chat);
+  await world.reload();
+  expect([world.read("a.txt"), world.read("new.txt")]).toEqual([lines("ONE", "TWO", "three"), "new"]);
+  await world.chat.send({ text: "Next" });
+  const request = JSON.stringify(world.model.requests.at(-1));
+  expect(request).toMatch(/First done.*Second done.*Call shell/);
+  expect(request).not.toContain("took back");
+  await rewind(world.app.files.review, world.chat, { seq: eventsOf(world.chat, "user")[1].seq });
+  expect(world.read("a.txt")).toBe(lines("ONE", "two", "three"));
+});
+
+test("undoing a rewind after the chat has gone on brings back the files alone, and says so", async () => {
+  const { world } = await editedTwice();
+  await rewind(world.app.files.review, world.chat);
+  await world.chat.send({ text: "Third" });
+  await undoLast(world.app.files.review, world.chat);
+  expect(eventsOf(world.chat, "user").map(({ text }) => text)).toEqual(["First", "Third"]);
+  expect([world.read("new.txt"), eventsOf(world.chat, "notice").at(-1).text]).toEqual([
+    "new",
+    expect.stringContaining("messages stay out"),
+  ]);
 });
 
 test("a finding that arrived in a rewound turn waits for the next prompt again", async () => {
@@ -54,7 +98,7 @@ test("a finding that arrived in a rewound turn waits for the next prompt again",
     return call("read", { path: "a.txt" });
   });
   await chat.send({ text: "First" });
-  await rewind(app.files, chat, eventsOf(chat, "user")[0].seq);
+  await rewind(app.files.review, chat);
   await chat.send({ text: "Again" });
   expect(JSON.stringify(model.requests.at(-1)).match(/The cause is the cache/g)).toHaveLength(1);
 });
@@ -68,7 +112,7 @@ test("a rewind waits for a background task to stop, and takes back what it wrote
   model.script(call("write", { path, content: "x" }));
   const task = app.chats.tasks.start(chat, "Write it");
   await arrived;
-  await rewind(app.files, chat, eventsOf(chat, "user")[0].seq);
+  await rewind(app.files.review, chat);
   await task.done;
   expect(existsSync(path)).toBe(false);
 });

@@ -87,7 +87,7 @@ ${table(["`outrigger.…`", "Default", "Meaning"], settings)}
 
 Without arguments a command asks for what it needs. With arguments it shows no dialog, resolves with plain JSON and
 rejects with the cause. Arguments are on the pages for [chats](chat.md#from-a-program), [models](models.md#switching),
-[review](edits.md#review), [terminals](terminals.md#tabs), [plugins](plugins.md#use) and [MCP](mcp.md#status-and-failures).
+[review](review.md#commands), [terminals](terminals.md#tabs), [plugins](plugins.md#use) and [MCP](mcp.md#status-and-failures).
 
 ${table(["`outrigger.…`", "In the palette"], titles)}
 `;
@@ -100,7 +100,7 @@ export function limitsPage(): string {
 
 ${table(["What", "Limit", "Past it"], LIMITS)}
 
-The others are on the pages for [the chat view](chat-view.md#limits), [models](models.md#failures), [files](edits.md#file-tools), [terminals](terminals.md#limits),
+The others are on the pages for [the chat view](chat-view.md#limits), [models](models.md#failures), [files](edits.md#file-tools), [review](review.md#limits), [terminals](terminals.md#limits),
 [command rules](commands.md#limits), [installing plugins](plugins.md#limits), [running plugins](plugin-api.md#limits) and
 [MCP](mcp.md#limits).
 `;

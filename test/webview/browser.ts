@@ -5,7 +5,7 @@ import { chromium } from "playwright-core";
 import { which } from "../../scripts/lib/run.mjs";
 import { webviewBundle } from "../../scripts/lib/webview-bundle.mjs";
 import { ViewConnection } from "../../src/bridge/view-connection.ts";
-import { rewind } from "../../src/chat/rewind.ts";
+import { rewind, undoLast } from "../../src/chat/rewind.ts";
 import { root } from "../support/paths.ts";
 
 /** Never resolved: every request is answered or refused by the page's route. */
@@ -53,7 +53,8 @@ export async function startBrowser() {
       send: async ({ text, images }, to) =>
         void (await world.app.intake.take(to, { text, ...(images.length > 0 && { images }) })),
       suggest: () => [],
-      rewind: async ({ seq }, of) => (await rewind(world.app.files, of, seq)).prompt,
+      rewind: async ({ seq }, of) => (await rewind(world.app.files.review, of, { seq })).prompt,
+      undoRewind: ({ undoId }, of) => undoLast(world.app.files.review, of, undoId),
       ...handlers,
     };
     const post = (message) => {

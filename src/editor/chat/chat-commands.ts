@@ -1,7 +1,9 @@
 import * as vscode from "vscode";
 import * as z from "zod";
+import { pathsOf, rewind } from "../../chat/rewind.ts";
 import { asMention } from "../../chat/typed-text.ts";
 import type { Feature } from "../feature.ts";
+import { rewindAsking } from "../review/dialogs.ts";
 import { optionsArgument, replyOf, textArgument } from "./arguments.ts";
 import type { ChatUi } from "./chat-ui.ts";
 
@@ -31,6 +33,16 @@ export function chatCommands(ui: ChatUi): Feature["commands"] {
     },
     "outrigger.chat.stop": async (options) =>
       app.intake.stop(await ui.chat(optionsArgument(options, ofChat).sessionId)),
+    async "outrigger.chat.rewind"(options) {
+      const shape = { ...ofChat, toSeq: z.int().positive(), uncertain: z.boolean() };
+      const { sessionId, toSeq: seq, uncertain } = optionsArgument(options, shape);
+      const { review } = app.files;
+      if (options !== undefined) return pathsOf(await rewind(review, await ui.chat(sessionId), { seq, uncertain }));
+      const chat = await ui.chat(panels.active);
+      const result = await chat.use(() => rewindAsking(review, chat));
+      if (result && !chat.isSideChat) (await main.reveal(chat)).addToDraft(result.prompt);
+      return result && pathsOf(result);
+    },
     async "outrigger.chat.compact"(options) {
       const { sessionId = panels.active, focus } = optionsArgument(options, { ...ofChat, focus: z.string() });
       await (await ui.chat(sessionId)).compact(focus);

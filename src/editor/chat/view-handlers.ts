@@ -6,13 +6,11 @@ import { OutriggerError } from "../../base/errors.ts";
 import { clipMiddle } from "../../base/text.ts";
 import type { EditorHandlers } from "../../bridge/view-connection.ts";
 import type { Chat } from "../../chat/chat.ts";
-import { planRewind, rewind } from "../../chat/rewind.ts";
 import { asMention } from "../../chat/typed-text.ts";
 import type { ViewParams } from "../../protocol/view.ts";
+import { rewindAsking, undoAndReport } from "../review/dialogs.ts";
 import type { ChatUi } from "./chat-ui.ts";
 import { MAX_SELECTION_CHARS } from "./editor-context.ts";
-
-const LISTED_FILES = 10;
 
 const run = async (command: string, ...args: unknown[]): Promise<void> => {
   await vscode.commands.executeCommand(command, ...args);
@@ -39,19 +37,6 @@ async function openFile(ui: ChatUi, { cwd, workspace }: Chat, given: string, lin
   });
 }
 
-async function confirmRewind(chat: Chat, seq: number): Promise<boolean> {
-  const { files, lasting } = planRewind(chat, seq);
-  const names = files.slice(0, LISTED_FILES).map((path) => vscode.workspace.asRelativePath(path));
-  if (files.length > LISTED_FILES) names.push(`and ${files.length - LISTED_FILES} more`);
-  const restored = files.length > 0 && `The agent's changes are undone, and yours kept, in: ${names.join(", ")}.`;
-  const detail = ["This prompt and all that follows it leave the chat.", restored, lasting]
-    .filter(Boolean)
-    .join("\n\n");
-  return (
-    (await vscode.window.showWarningMessage("Rewind to this prompt?", { modal: true, detail }, "Rewind")) === "Rewind"
-  );
-}
-
 export function viewHandlers(ui: ChatUi): EditorHandlers {
   const { app, editorContext } = ui;
   const actions: Record<ViewParams<"act">["action"], (chat: Chat) => Promise<unknown>> = {
@@ -71,8 +56,8 @@ export function viewHandlers(ui: ChatUi): EditorHandlers {
       const words = [...editorContext.mentions.keys()].filter((word) => word.startsWith(query.toLowerCase()));
       return [...words, ...(await app.files.suggest(workspace, query.replace(/^"/, ""))).map(asMention)];
     },
-    rewind: async ({ seq }, chat) =>
-      (await confirmRewind(chat, seq)) ? (await rewind(app.files, chat, seq)).prompt : undefined,
+    rewind: async ({ seq }, chat) => (await rewindAsking(app.files.review, chat, seq))?.prompt,
+    undoRewind: async ({ undoId }, chat) => void (await undoAndReport(app.files.review, chat, undoId)),
     fork({ atSeq, quote }, chat) {
       const about = quote ? { label: "Selected in the chat", text: clipMiddle(quote, MAX_SELECTION_CHARS) } : undefined;
       ui.openSide(chat, { atSeq, about });

@@ -3,21 +3,23 @@ import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import { serial } from "../../base/async.ts";
 import { DisposableStore } from "../../base/disposable.ts";
-import { messageOf } from "../../base/errors.ts";
+import { logFailure, messageOf } from "../../base/errors.ts";
 import type { Chat } from "../../chat/chat.ts";
-import type { ChangedFile } from "../../review/review.ts";
-import { editorUri } from "./editor-uri.ts";
+import type { ChangedFile } from "../../review/describe.ts";
+import { pace } from "../../review/pace.ts";
+import type { PendingFile } from "../../review/review.ts";
+import { diskPath, editorUri } from "./editor-uri.ts";
 
 /** Typing changes a file many times a second. */
 const REFRESH_DELAY_MS = 150;
+/** The files of a group are read behind the others, this many at a time. */
+const GROUPED_A_PASS = 100;
 
-export interface FileEntry {
-  path: string;
+export interface FileEntry extends PendingFile {
   uri: vscode.Uri;
   sessionId: string;
-  change?: ChangedFile;
-  /** It is not the current chat's. */
-  aside: boolean;
+  /** `null` when nothing of the change is left in the file, and missing until the file has been read. */
+  change?: ChangedFile | null;
   /** Why the change cannot be shown. */
   error?: string;
 }
@@ -26,8 +28,12 @@ export class ChangedFiles implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<undefined>();
   readonly onDidChange = this.changed.event;
   /** By the editor's path. Includes files whose changes the user has undone by hand, since a redo brings them back. */
-  private readonly entries = new Map<string, FileEntry>();
+  private entries = new Map<string, FileEntry>();
+  private listed: readonly PendingFile[] | undefined;
+  /** The editor's paths of files to read again. */
   private readonly stale = new Set<string>();
+  /** A file came or went, so one under review may have moved. */
+  private moved = true;
   private readonly inTurn = serial();
   private readonly store = new DisposableStore();
   private following = new DisposableStore();
@@ -42,6 +48,7 @@ export class ChangedFiles implements vscode.Disposable {
     this.store.add(this.app.currentChat.onDidChange(() => this.follow()));
     this.store.add(this.app.chats.onDidEnd((id) => id === this.other?.id && this.follow()));
     this.store.add(vscode.workspace.onDidChangeTextDocument(({ document }) => this.touch(document.uri)));
+    this.store.add(vscode.workspace.onDidOpenTextDocument(({ uri }) => this.touch(uri)));
     this.store.add(vscode.workspace.onDidCloseTextDocument(({ uri }) => this.touch(uri)));
     this.follow();
   }
@@ -56,21 +63,20 @@ export class ChangedFiles implements vscode.Disposable {
     this.following.dispose();
     this.following = new DisposableStore();
     const { chat } = this;
-    this.mark([]);
+    this.moved = true;
+    this.schedule();
     if (!chat) return;
     this.following.add(chat.lease());
     this.following.add(
-      chat.onEvent((event) => {
-        if (event.type === "file-change" || event.type === "file-review") this.mark([event.path]);
-        else if (event.type === "rewind") this.mark([...this.entries.values()].map(({ path }) => path));
+      this.app.files.review.watch(chat, (paths) => {
+        for (const key of paths?.map((path) => editorUri(path).fsPath) ?? this.entries.keys()) this.stale.add(key);
+        this.schedule();
       }),
     );
   }
 
   all(): FileEntry[] {
-    return [...this.entries.values()]
-      .filter(({ change, error }) => change || error)
-      .sort((a, b) => a.path.localeCompare(b.path));
+    return [...this.entries.values()].filter(({ change }) => change !== null);
   }
 
   at(uri: vscode.Uri): FileEntry | undefined {
@@ -90,38 +96,75 @@ export class ChangedFiles implements vscode.Disposable {
   }
 
   private touch(uri: vscode.Uri): void {
-    const entry = uri.scheme === "file" ? this.at(uri) : undefined;
-    if (entry) this.mark([entry.path]);
+    if (uri.scheme !== "file" || !this.at(uri)) return;
+    this.stale.add(uri.fsPath);
+    this.schedule();
   }
 
-  private mark(paths: string[]): void {
-    for (const path of paths) this.stale.add(path);
-    this.timer ??= setTimeout(() => void this.settle(), REFRESH_DELAY_MS);
+  private schedule(): void {
+    this.timer ??= setTimeout(
+      () => this.settle().catch(logFailure("Changed Files could not be read")),
+      REFRESH_DELAY_MS,
+    );
   }
 
   private async refresh(): Promise<void> {
     const { review } = this.app.files;
-    if (this.other && review.paths(this.other).length === 0) this.follow();
-    const { chat, other } = this;
-    const paths = new Set(chat ? review.paths(chat) : []);
-    for (const [key, { path, sessionId }] of this.entries) {
-      if (sessionId !== chat?.id || !paths.has(path)) this.entries.delete(key);
+    if (this.other && (await review.pending(this.other)).length === 0) this.follow();
+    const { chat, moved } = this;
+    this.moved = false;
+    const pending = !chat ? [] : moved ? await review.pending(chat) : review.peek(chat);
+    const relisted = pending !== this.listed;
+    if (relisted) await this.list(pending, chat?.id ?? "");
+    const open = new Set(vscode.workspace.textDocuments.map(({ uri }) => uri.fsPath));
+    const due = [...this.entries.values()].filter(({ uri }) => this.stale.has(uri.fsPath));
+    const urgent = due.filter(({ group, uri }) => !group || open.has(uri.fsPath));
+    const behind = due.filter(({ group, uri }) => group && !open.has(uri.fsPath));
+    const shownAtOnce = relisted || urgent.length > 0;
+    if (shownAtOnce && behind.length > 0) this.schedule();
+    for (const entry of shownAtOnce ? urgent : behind.slice(0, GROUPED_A_PASS)) {
+      this.stale.delete(entry.uri.fsPath);
+      try {
+        Object.assign(entry, { change: (chat && (await review.describe(chat, entry.path))) ?? null, error: undefined });
+      } catch (error) {
+        Object.assign(entry, { change: undefined, error: messageOf(error) });
+      }
     }
-    for (const path of paths) {
-      const uri = editorUri(path);
-      if (!chat || (!this.stale.delete(path) && this.at(uri))) continue;
-      const outcome = await review.describe(chat, path).then(
-        (change) => ({ change }),
-        (error: unknown) => ({ error: messageOf(error) }),
-      );
-      this.entries.set(uri.fsPath, { path, uri, sessionId: chat.id, aside: other !== undefined, ...outcome });
+    if (pending.length > 0) this.watchFiles();
+    if (shownAtOnce || behind.length <= GROUPED_A_PASS) this.changed.fire(undefined);
+    else this.schedule();
+  }
+
+  private async list(pending: readonly PendingFile[], sessionId: string): Promise<void> {
+    const entries = new Map<string, FileEntry>();
+    for (const file of pending.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
+      await pace();
+      const uri = editorUri(file.path);
+      const known = this.at(uri)?.sessionId === sessionId ? this.at(uri) : undefined;
+      if (!known) this.stale.add(uri.fsPath);
+      entries.set(uri.fsPath, { ...known, ...file, uri, sessionId });
     }
-    if (paths.size > 0 && !this.watcher) {
-      const watcher = this.store.add(vscode.workspace.createFileSystemWatcher("**/*"));
-      for (const event of [watcher.onDidChange, watcher.onDidCreate, watcher.onDidDelete])
-        event((uri) => this.touch(uri));
-      this.watcher = watcher;
-    }
-    this.changed.fire(undefined);
+    [this.entries, this.listed] = [entries, pending];
+    for (const key of this.stale) if (!entries.has(key)) this.stale.delete(key);
+  }
+
+  private watchFiles(): void {
+    if (this.watcher) return;
+    this.watcher = this.store.add(vscode.workspace.createFileSystemWatcher("**/*"));
+    this.watcher.onDidChange((uri) => this.touch(uri));
+    this.watcher.onDidCreate((uri) => {
+      if (this.entries.size > 0) this.app.files.review.moved.sighted(diskPath(uri));
+      this.moved ||= this.entries.size > 0;
+      this.touch(uri);
+    });
+    this.watcher.onDidDelete((uri) => {
+      // Of a folder that goes, only the folder is reported.
+      const below = `${uri.path}/`;
+      const gone = this.at(uri)
+        ? [uri]
+        : [...this.entries.values()].flatMap((one) => (one.uri.path.startsWith(below) ? one.uri : []));
+      this.moved ||= gone.length > 0;
+      for (const one of gone) this.touch(one);
+    });
   }
 }

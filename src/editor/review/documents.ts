@@ -33,6 +33,22 @@ function setText(document: vscode.TextDocument, text: string): Thenable<boolean>
   return vscode.workspace.applyEdit(edit);
 }
 
+/** When each document with unsaved changes got its first. */
+const dirtySince = new WeakMap<vscode.TextDocument, number>();
+
+export function followDirtyDocuments(): vscode.Disposable {
+  const update = (document: vscode.TextDocument): void => {
+    if (!document.isDirty) dirtySince.delete(document);
+    else if (!dirtySince.has(document)) dirtySince.set(document, Date.now());
+  };
+  vscode.workspace.textDocuments.forEach(update);
+  return vscode.Disposable.from(
+    vscode.workspace.onDidOpenTextDocument(update),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => update(document)),
+    vscode.workspace.onDidSaveTextDocument((document) => dirtySince.delete(document) && update(document)),
+  );
+}
+
 export const editorDocuments: EditorDocuments = {
   async unsaved(path) {
     const document = await findAmong(
@@ -44,6 +60,7 @@ export const editorDocuments: EditorDocuments = {
     const typed = document.getText();
     return {
       bytes: Buffer.from(await vscode.workspace.encode(typed, { encoding })),
+      since: dirtySince.get(document) ?? Date.now(),
       async save(bytes) {
         const text = await vscode.workspace.decode(bytes, { encoding });
         if (document.version !== version || (text !== typed && !(await setText(document, text)))) return false;

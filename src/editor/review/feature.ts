@@ -1,21 +1,32 @@
-import { basename, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
 import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
 import type { Chat } from "../../chat/chat.ts";
+import { explainLeft, nameFiles, pathsOf, undoLast } from "../../chat/rewind.ts";
 import { resolveLinks } from "../../disk/paths.ts";
 import { validate } from "../../protocol/validate.ts";
+import type { PendingFile } from "../../review/review.ts";
+import type { UndoResult } from "../../review/undo.ts";
 import type { Feature } from "../feature.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { ChangedFiles } from "./changed-files.ts";
-import { Diffs, ORIGINAL_SCHEME } from "./diffs.ts";
+import { confirmLoss, confirmRevertAll, offerUndo, reportLeft, undoAndReport } from "./dialogs.ts";
+import { Diffs, ORIGINAL_SCHEME, openDiff } from "./diffs.ts";
 import { editorUri } from "./editor-uri.ts";
-import { changesTree, hunkLenses, lineCounts, type Row, summary } from "./views.ts";
+import { reportUserWrites } from "./user-writes.ts";
+import { changesTree, hunkLenses, type Row, summary } from "./views.ts";
 
 const VIEW = "outrigger.changes";
-const optionalText = z.string().optional();
+const optionalText = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? undefined);
 const rowSchema = z.object({ path: z.string(), sessionId: optionalText, hunkId: optionalText });
+const groupSchema = z.object({ group: z.int(), sessionId: z.string() });
+const consentSchema = z.object({ uncertain: z.boolean().optional() }).optional();
+const undoSchema = z.object({ sessionId: optionalText, id: z.int().optional(), report: z.boolean().optional() });
 
 export function reviewFeature(app: App, context: vscode.ExtensionContext): Feature {
   const { review } = app.files;
@@ -34,20 +45,17 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
     vscode.window.onDidChangeActiveTextEditor(markActive),
     changes.onDidChange(() => {
       setContext("hasChanges", changes.all().length > 0);
+      setContext("canUndo", Boolean(changes.chat && review.undoable(changes.chat).length > 0));
       markActive();
       diffs.refresh();
     }),
-    app.files.onUndoConflict(async (conflict) => {
-      const names = conflict.paths.map((path) => basename(path)).join(", ");
-      if (await notify("warning", `Not rewound, so as to keep later changes: ${names}.`, "Compare"))
-        await diffs.openConflict(conflict);
-    }),
+    reportUserWrites(app.files.ledger),
   );
   changes.start();
 
   async function chatOf(sessionId: unknown): Promise<Chat> {
     const id = validate(optionalText, sessionId, "Expected a chat's id");
-    const chat = id === undefined ? changes.chat : await app.chats.open(id);
+    const chat = id === undefined ? changes.chat : await app.sideChats.openAny(id);
     if (!chat) throw new OutriggerError("not-found", "No chat is open.");
     return chat;
   }
@@ -76,7 +84,11 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
           : first;
     const row = validate(rowSchema, given, "Expected a file's path");
     const chat = await chatOf(row.sessionId);
-    return { ...row, sessionId: chat.id, path: await resolveLinks(resolve(chat.cwd, row.path)) };
+    // A link may be under review itself.
+    const named = resolve(chat.cwd, row.path);
+    const itself = join(await resolveLinks(dirname(named)), basename(named));
+    const known = (await review.pending(chat)).find(({ path }) => path === named || path === itself);
+    return { ...row, sessionId: chat.id, path: known?.path ?? (await resolveLinks(named)) };
   }
 
   async function rowAtCursor(): Promise<Row> {
@@ -87,7 +99,7 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
     const onOriginal = editor?.document.uri.scheme === ORIGINAL_SCHEME;
     const hunk = entry?.change?.hunks.find((candidate) => {
       const [start, lines] = onOriginal ? [candidate.oldLine, candidate.removed] : [candidate.newLine, candidate.added];
-      return line >= start && line < start + Math.max(1, lines.length);
+      return line >= start && line < start + Math.max(1, lines);
     });
     if (!entry || !hunk) throw new OutriggerError("not-found", "Put the cursor in one of the agent's changes first.");
     return { path: entry.path, sessionId: entry.sessionId, hunkId: hunk.id };
@@ -99,72 +111,89 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
     await changes.settle();
   }
 
-  /** `mayAsk` is false for a call from a script, which gets the conflict as an error. */
-  async function revert(row: Row | undefined, mayAsk: boolean): Promise<void> {
+  async function reverted(chat: Chat, { restored }: UndoResult, what = "your changes"): Promise<void> {
+    const text = `The user reverted ${what} to ${nameFiles(chat, restored)}.`;
+    await changes.settle();
+    if (restored.length > 0) chat.tell({ kind: "context", text });
+  }
+
+  /** `script` is the consent of a call from a script, which gets as an error what a user would be asked. */
+  async function revert(row: Row | undefined, script?: { uncertain?: boolean }): Promise<void> {
     if (!row) return;
     const { path, hunkId } = row;
     const chat = await chatOf(row.sessionId);
-    try {
-      await review.revert(chat, path, { hunkId });
-    } catch (error) {
-      if (!mayAsk || codeOf(error) !== "conflict") throw error;
-      const question = `Revert ${basename(path)} and lose the later change?`;
-      if (!(await vscode.window.showWarningMessage(question, { modal: true, detail: messageOf(error) }, "Revert")))
-        return;
-      await review.revert(chat, path, { force: true });
-    }
-    chat.tell({
-      kind: "context",
-      text: `The user reverted ${hunkId ? "one of your changes" : "your changes"} to ${path}.`,
+    const result = await review.revert(chat, path, { hunkId, ...script }).catch(async (error: unknown) => {
+      const conflict = codeOf(error) === "conflict";
+      if (script || !(conflict || codeOf(error) === "uncertain")) throw error;
+      if (!(await confirmLoss(path, error, conflict))) return undefined;
+      return review.revert(chat, path, { hunkId, conflict, uncertain: true });
     });
-    await changes.settle();
+    if (!result) return;
+    await reverted(chat, result, hunkId && "one of your changes");
+    // While the view stays, its title has the button.
+    if (!script && !(hunkId && changes.all().length > 0)) offerUndo(chat, result);
+  }
+
+  async function revertMany(
+    chat: Chat,
+    files: readonly PendingFile[],
+    script?: { uncertain?: boolean },
+  ): Promise<void> {
+    if (files.length === 0) return;
+    const doubtful = files.filter(({ uncertain }) => uncertain).map(({ path }) => path);
+    const consent = script ?? (await confirmRevertAll(chat, files.length, doubtful));
+    if (!consent) return;
+    const result = await vscode.window.withProgress({ location: { viewId: VIEW } }, () =>
+      review.revertAll(
+        chat,
+        files.map(({ path }) => path),
+        consent,
+      ),
+    );
+    await reverted(chat, result);
+    if (script && result.left[0]) throw new OutriggerError(result.left[0].code, explainLeft(chat, result));
+    if (script) return;
+    reportLeft(chat, result);
+    offerUndo(chat, result);
+  }
+
+  async function groupOf(row: unknown): Promise<{ chat: Chat; files: PendingFile[] } | undefined> {
+    const { group: id, sessionId } = groupSchema.safeParse(row).data ?? {};
+    if (id === undefined) return undefined;
+    const chat = await chatOf(sessionId);
+    return { chat, files: (await review.pending(chat)).filter(({ group }) => group?.id === id) };
   }
 
   async function list(sessionId: unknown) {
     const chat = await chatOf(sessionId);
-    const described = await Promise.all(review.paths(chat).map((path) => review.describe(chat, path)));
-    return described
-      .filter((file) => file !== undefined)
-      .map(({ path, status, conflict, hunks }) => ({
-        path,
-        status,
-        conflict,
-        hunks: hunks.map((hunk) => ({ id: hunk.id, line: hunk.newLine + 1, ...lineCounts([hunk]) })),
-      }));
+    const listed = [];
+    for (const { path, status, uncertain, group } of await review.pending(chat)) {
+      const rest = group && { group: group.title };
+      try {
+        const change = await review.describe(chat, path);
+        const hunks = change?.hunks.map(({ id, newLine, added, removed }) => ({
+          id,
+          line: newLine + 1,
+          added,
+          removed,
+        }));
+        if (change) listed.push({ ...change, hunks, ...rest });
+      } catch (error) {
+        listed.push({ path, status, conflict: false, uncertain, hunks: [], problem: messageOf(error), ...rest });
+      }
+    }
+    return listed;
   }
 
-  async function revertAll(sessionId: unknown): Promise<void> {
-    // The view's title button passes the selected row.
-    const scripted = typeof sessionId === "string";
-    const chat = await chatOf(scripted ? sessionId : undefined);
-    const paths = review.paths(chat);
-    const question = `Revert the agent's changes to ${paths.length === 1 ? "1 file" : `${paths.length} files`}?`;
-    const detail = "Your own edits, and the changes that you have kept, stay.";
-    if (
-      paths.length === 0 ||
-      (!scripted && !(await vscode.window.showWarningMessage(question, { modal: true, detail }, "Revert All")))
-    )
-      return;
-    const failures: string[] = [];
-    const reverted: string[] = [];
-    for (const path of paths) {
-      await review.revert(chat, path).then(
-        () => reverted.push(path),
-        (error: unknown) => failures.push(messageOf(error)),
-      );
-    }
-    if (reverted.length > 0)
-      chat.tell({ kind: "context", text: `The user reverted your changes to ${reverted.join(", ")}.` });
-    await changes.settle();
-    if (failures.length > 0)
-      throw new OutriggerError("conflict", `Some files were left as they are. ${failures.join(" ")}`);
-  }
+  const consentOf = (options: unknown) => validate(consentSchema, options ?? undefined, "Wrong options") ?? {};
+  /** The view's title buttons pass the selected row. */
+  const idOf = (argument: unknown): string | undefined => (typeof argument === "string" ? argument : undefined);
 
   return {
     trees: { [VIEW]: changesTree(changes) },
     commands: {
       async "outrigger.review.show"(sessionId) {
-        changes.follow(typeof sessionId === "string" ? await chatOf(sessionId) : undefined);
+        changes.follow(idOf(sessionId) === undefined ? undefined : await chatOf(sessionId));
         await changes.settle();
         if (changes.all().length === 0) return void notify("info", "This chat has no changes to review.");
         await setContext("hasChanges", true);
@@ -179,18 +208,43 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
         const change = await review.describe(chat, row.path);
         if (!change) return void (await vscode.commands.executeCommand("vscode.open", editorUri(row.path)));
         const hunk = change.hunks.find(({ id }) => id === row.hunkId) ?? change.hunks[0];
-        await diffs.open(row.path, row.sessionId, hunk?.newLine);
+        await openDiff(chat.id, change, hunk?.newLine);
       },
-      "outrigger.review.keep": async (...args) => keep(await rowOf(args)),
-      "outrigger.review.revert": async (...args) => revert(await rowOf(args), typeof args[0] !== "string"),
-      "outrigger.review.keepHunk": async () => keep(await rowAtCursor()),
-      "outrigger.review.revertHunk": async () => revert(await rowAtCursor(), true),
-      async "outrigger.review.keepAll"(sessionId) {
-        const chat = await chatOf(typeof sessionId === "string" ? sessionId : undefined);
-        for (const path of review.paths(chat)) await review.keep(chat, path);
+      async "outrigger.review.keep"(...args) {
+        const group = await groupOf(args[0]);
+        if (!group) return keep(await rowOf(args));
+        await review.keepAll(
+          group.chat,
+          group.files.map(({ path }) => path),
+        );
         await changes.settle();
       },
-      "outrigger.review.revertAll": revertAll,
+      async "outrigger.review.revert"(...args) {
+        const group = await groupOf(args[0]);
+        if (group) return revertMany(group.chat, group.files);
+        return revert(await rowOf(args), typeof args[0] === "string" ? consentOf(args[3]) : undefined);
+      },
+      "outrigger.review.keepHunk": async () => keep(await rowAtCursor()),
+      "outrigger.review.revertHunk": async () => revert(await rowAtCursor()),
+      async "outrigger.review.keepAll"(sessionId) {
+        await review.keepAll(await chatOf(idOf(sessionId)));
+        await changes.settle();
+      },
+      async "outrigger.review.revertAll"(sessionId, options) {
+        const chat = await chatOf(idOf(sessionId));
+        await revertMany(
+          chat,
+          await review.pending(chat),
+          idOf(sessionId) === undefined ? undefined : consentOf(options),
+        );
+      },
+      async "outrigger.review.undo"(options) {
+        const byUser = options === undefined || (options instanceof Object && "item" in options);
+        const { sessionId, id, report = byUser } = validate(undoSchema, byUser ? {} : options, "Wrong options");
+        const result = await (report ? undoAndReport : undoLast)(review, await chatOf(sessionId), id);
+        await changes.settle();
+        return pathsOf(result);
+      },
     },
   };
 }

@@ -1,8 +1,10 @@
-// The path that `edit` and `write` share: a preview for the approval, then a fresh check, snapshots and the write.
+// The path that `edit` and `write` share: a preview for the approval, then a fresh check and the write.
 
 import { isHidden } from "../../policy/paths.ts";
+import { hashOf } from "../../review/blobs.ts";
 import { type Decoded, UTF8 } from "../../review/encoding.ts";
 import { unifiedDiff } from "../../review/hunks.ts";
+import { pace } from "../../review/pace.ts";
 import { type FileState, sameBytes } from "../../review/workspace-files.ts";
 import type { PreparedCall, ToolContext } from "../tool.ts";
 import { type FileEnvironment, locate, shortPath } from "./environment.ts";
@@ -50,14 +52,17 @@ export async function prepareChange(
   context: ToolContext,
   change: Change,
 ): Promise<PreparedCall> {
-  const { files, snapshots, seen, instructions } = environment;
+  const { files, ledger, seen, instructions } = environment;
   const path = await locate(context.cwd, change.path, environment.home);
   const name = shortPath(context.cwd, path);
 
   async function makePlan(state: FileState, changedSincePreview: boolean): Promise<Plan> {
     const decoded = state.bytes ? await files.decode(path, state.bytes) : undefined;
+    await pace();
     const { text, summary } = await change.apply({ ...state, path, name, decoded, changedSincePreview });
+    await pace();
     const bytes = await (decoded?.encoding ?? UTF8).encode(text);
+    await pace();
     return { from: state.bytes, bytes, summary, diff: unifiedDiff(name, decoded?.text ?? "", text) };
   }
 
@@ -70,24 +75,21 @@ export async function prepareChange(
     async run() {
       const watch = environment.watchProblems?.(path, context.chatId);
       let plan = preview;
-      let before: string | null = null;
-      let after: string | null = null;
-      const written = await files.update(path, async (state) => {
+      const { chatId, callId } = context;
+      const written = await ledger.edit({ chatId, callId, title: `Edit ${name}` }, path, async (state) => {
         if (!plan || !sameBytes(plan.from, state.bytes)) plan = await makePlan(state, preview !== undefined);
-        // Stored first: a change that could not be undone is not made.
-        [before, after] = await Promise.all([snapshots.put(state.bytes), snapshots.put(plan.bytes)]);
         context.signal.throwIfAborted();
         return plan.bytes;
       });
       const { bytes, diff, summary } = plan as Plan;
       const said = [summary];
-      if (!sameBytes(written.after, bytes)) {
-        after = await snapshots.put(written.after);
+      if (!sameBytes(written.after, bytes))
         said.push("The editor formatted the file on saving it, so read it again before the next edit.");
-      }
-      if (before !== after) context.record({ type: "file-change", path, before, after });
+      const [before, after] = [written.before && (await hashOf(written.before)), await hashOf(written.after)];
+      if (before !== after) context.record({ type: "file-change", path, before, after, callId });
       // An edit shows the model only its own part of a file that someone else has changed.
-      if (!written.before || seen.compare(context, path, written.before) !== "changed") seen.note(context, path, bytes);
+      if (!written.before || (await seen.compare(context, path, written.before)) !== "changed")
+        await seen.note(context, path, bytes);
 
       if (watch && bytes.length <= MAX_CHECKED_BYTES) {
         const onLate = (late: string[]): void => environment.tell(context.chatId, problemList(late));

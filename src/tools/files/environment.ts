@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import * as z from "zod";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
-import type { Snapshots } from "../../review/snapshots.ts";
+import type { Ledger } from "../../review/ledger.ts";
 import type { WorkspaceFiles } from "../../review/workspace-files.ts";
 import type { Instructions } from "./instructions.ts";
 import type { Ripgrep } from "./ripgrep.ts";
@@ -17,7 +17,7 @@ export interface ProblemWatch {
 /** What the file tools share. */
 export interface FileEnvironment {
   files: WorkspaceFiles;
-  snapshots: Snapshots;
+  ledger: Ledger;
   instructions: Instructions;
   ripgrep: Ripgrep;
   seen: SeenFiles;

@@ -1,8 +1,7 @@
-import { Emitter, type Event } from "../../base/emitter.ts";
-import type { Attachment, ChatEvent, Note } from "../../protocol/events.ts";
+import type { Attachment, Note } from "../../protocol/events.ts";
 import type { WindowPorts } from "../../protocol/ports.ts";
-import { Review, type UndoResult } from "../../review/review.ts";
-import { Snapshots } from "../../review/snapshots.ts";
+import { type FindOwner, Ledger } from "../../review/ledger.ts";
+import { Review } from "../../review/review.ts";
 import { type EditorDocuments, WorkspaceFiles } from "../../review/workspace-files.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Tool } from "../tool.ts";
@@ -22,12 +21,6 @@ export interface FilePorts {
   watchProblems?: FileEnvironment["watchProblems"];
 }
 
-/** Files that an undo left as they are, and the events that it could not take back in them. */
-export interface UndoConflict {
-  paths: string[];
-  events: readonly ChatEvent[];
-}
-
 export interface Files {
   tools(): readonly Tool[];
   /** The project's instructions for the system prompt, or "". Rejects when a file cannot be read as text. */
@@ -36,46 +29,37 @@ export interface Files {
   suggest(workspace: Workspace, query: string): Promise<string[]>;
   /** What `@path` stands for, capped, or `undefined` when there is no such file or folder. */
   attach(workspace: Workspace, path: string): Promise<Attachment | undefined>;
-  /** Takes back the file changes among `events`. A file that the user changed in the same place is left, and named. */
-  undo(events: readonly ChatEvent[]): Promise<UndoResult>;
-  onUndoConflict: Event<UndoConflict>;
+  ledger: Ledger;
   review: Review;
 }
 
 export function createFiles(
   ports: WindowPorts & FilePorts,
-  findChat: (id: string) => { running: boolean; tell(note: Note): void } | undefined,
+  chats: { find(id: string): { running: boolean; tell(note: Note): void } | undefined; ownerOf: FindOwner },
 ): Files {
   const files = new WorkspaceFiles(ports.documents);
-  const snapshots = new Snapshots(ports.storageDir);
+  const ledger = new Ledger(ports.storageDir, files, chats.ownerOf);
   const environment: FileEnvironment = {
     files,
-    snapshots,
+    ledger,
     instructions: new Instructions(files),
     ripgrep: new Ripgrep(ports.distDir),
     seen: new SeenFiles(),
     home: ports.env.HOME,
     watchProblems: ports.watchProblems,
     tell(chatId, text) {
-      const chat = findChat(chatId);
+      const chat = chats.find(chatId);
       if (chat?.running) chat.tell({ kind: "context", text });
     },
   };
   const tools = [readTool, writeTool, editTool, searchTool].map((create) => create(environment));
   const mentions = new Mentions(environment);
-  const review = new Review(files, snapshots);
-  const undoConflict = new Emitter<UndoConflict>();
   return {
     tools: () => tools,
     instructions: (workspace) => environment.instructions.atStart(workspace),
     suggest: (workspace, query) => mentions.suggest(workspace, query),
     attach: (workspace, path) => mentions.attach(workspace, path),
-    async undo(events) {
-      const result = await review.undo(events);
-      if (result.conflicts.length > 0) undoConflict.fire({ paths: result.conflicts, events });
-      return result;
-    },
-    onUndoConflict: undoConflict.event,
-    review,
+    ledger,
+    review: new Review(ledger),
   };
 }

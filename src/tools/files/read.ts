@@ -31,7 +31,7 @@ export function readTool({ files, instructions, seen, home }: FileEnvironment): 
     const name = shortPath(context.cwd, path);
     const { bytes, unsaved } = await files.read(path);
     if (!bytes) throw await missingFile(name, path);
-    seen.note(context, path, bytes);
+    await seen.note(context, path, bytes);
     const image = asImage(bytes);
     if (image) return { ok: true, text: `${name} is an image (${image.mediaType}).`, images: [image] };
     const decoded = await files.decode(path, bytes);

@@ -18,8 +18,8 @@ export function writeTool(environment: FileEnvironment): Tool {
       prepareChange(environment, context, {
         path: given,
         blind: { before: "", after: content },
-        apply({ path, name, bytes, decoded, unsaved, changedSincePreview }) {
-          const seen = bytes ? environment.seen.compare(context, path, bytes) : "unseen";
+        async apply({ path, name, bytes, decoded, unsaved, changedSincePreview }) {
+          const seen = bytes ? await environment.seen.compare(context, path, bytes) : "unseen";
           if (changedSincePreview || seen === "changed" || (unsaved && seen !== "same")) {
             const news = unsaved ? "has unsaved changes that you have not seen" : "has changed since you last saw it";
             throw new OutriggerError("stale", `${name} ${news}, so it was not replaced. Read it first.`);

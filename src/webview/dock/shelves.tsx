@@ -62,14 +62,14 @@ function Plan({ goal, tasks }: Pick<ChatStatus, "goal" | "tasks">): VNode {
   );
 }
 
-function Changes({ paths }: { paths: string[] }): VNode {
+function Changes({ paths, more }: { paths: string[]; more: number }): VNode {
   const review = (
     <Button kind="quiet" icon="diff-multiple" onClick={() => act("review")}>
       Review
     </Button>
   );
   return (
-    <Shelf kind="changes" title={`${counted(paths.length, "file")} changed`} action={review}>
+    <Shelf kind="changes" title={`${counted(paths.length + more, "file")} changed`} action={review}>
       {paths.map((path) => (
         <li key={path}>
           <Button kind="quiet" icon="diff" title={path} onClick={() => perform("openDiff", { path })}>
@@ -77,6 +77,7 @@ function Changes({ paths }: { paths: string[] }): VNode {
           </Button>
         </li>
       ))}
+      {more > 0 && <li>and {counted(more, "more file")}</li>}
     </Shelf>
   );
 }
@@ -103,7 +104,7 @@ function Queue({ queue }: Pick<ChatStatus, "queue">): VNode {
 }
 
 export function Shelves({ status }: { status: ChatStatus }): VNode {
-  const { goal, tasks, backgroundTasks, changedFiles, queue } = status;
+  const { goal, tasks, backgroundTasks, changedFiles, moreChangedFiles, queue } = status;
   return (
     <div class="shelves">
       {(goal || tasks.length > 0) && <Plan goal={goal} tasks={tasks} />}
@@ -121,7 +122,7 @@ export function Shelves({ status }: { status: ChatStatus }): VNode {
           ))}
         </Shelf>
       )}
-      {changedFiles.length > 0 && <Changes paths={changedFiles} />}
+      {changedFiles.length > 0 && <Changes paths={changedFiles} more={moreChangedFiles} />}
       {queue.length > 0 && <Queue queue={queue} />}
     </div>
   );

@@ -6,6 +6,7 @@ import { isBusy } from "../chat.ts";
 import { Button, CopyButton, Icon, Output } from "../controls.tsx";
 import { editAgain, retry } from "../draft.ts";
 import { FailureCard } from "../failure.tsx";
+import { perform } from "../host.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { Fold } from "./fold.tsx";
 import { UserMessage } from "./messages.tsx";
@@ -85,6 +86,19 @@ function TurnEnd({ event: { error }, latest }: { event: EventOf<"turn-end">; lat
   );
 }
 
+function UndoRewind({ undoId }: { undoId: number }): VNode {
+  return (
+    <Button
+      kind="quiet"
+      icon="redo"
+      title="Bring back the messages and the changes"
+      onClick={() => perform("undoRewind", { undoId })}
+    >
+      Undo
+    </Button>
+  );
+}
+
 /** `latest` is whether no turn has begun since. */
 export function EventRow({ row, latest }: { row: Row & { kind: "event" }; latest: boolean }): VNode {
   const { event, inherited } = row;
@@ -106,6 +120,7 @@ export function EventRow({ row, latest }: { row: Row & { kind: "event" }; latest
         <div class={`notice ${event.level}`}>
           <Icon name={event.level} />
           <span>{event.text}</span>
+          {event.undoId !== undefined && latest && !inherited && <UndoRewind undoId={event.undoId} />}
         </div>
       );
   }

@@ -2,7 +2,7 @@ import { applyPatch } from "diff";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { decode } from "../../../src/review/encoding.ts";
-import { applyHunks, hunksOf, merge, unifiedDiff } from "../../../src/review/hunks.ts";
+import { unifiedDiff } from "../../../src/review/hunks.ts";
 import { replaceText } from "../../../src/tools/files/replace-text.ts";
 import { SAVED_AS } from "./support.ts";
 
@@ -49,27 +49,12 @@ it("changes no line ending when it changes words within lines", () => {
   );
 });
 
-it("makes hunks and unified diffs that turn one text into the other", () => {
+it("makes unified diffs that turn one text into the other", () => {
   const lines = textOf(["a\n", "b\n", "c\n", "d\n", "\n", "e"], 40);
   fc.assert(
     fc.property(lines, lines, lines, (shared, a, b) => {
       const [before, after] = [a + shared + a, b + shared + b];
-      expect(applyHunks(before, hunksOf(before, after))).toBe(after);
       expect(applyPatch(before, unifiedDiff("f", before, after))).toBe(after);
-    }),
-    runs,
-  );
-});
-
-it("merges changes to different lines, and reports changes to the same line", () => {
-  const fates = fc.array(fc.constantFrom("same", "same", "ours", "theirs", "both"), { maxLength: 15 });
-  fc.assert(
-    fc.property(fates, (all) => {
-      const version = (word: (fate: string) => string) => all.map((fate, index) => `${word(fate)}${index}\n`).join("");
-      const side = (who: string) => version((fate) => (fate === who || fate === "both" ? who : "same"));
-      const merged = merge(side("nobody").replaceAll("nobody", "same"), side("ours"), side("theirs"));
-      expect(merged.clean).toBe(!all.includes("both"));
-      if (merged.clean) expect(merged.text).toBe(version((fate) => fate));
     }),
     runs,
   );

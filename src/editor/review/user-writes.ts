@@ -1,0 +1,41 @@
+// Tells the ledger what the user saves, adds, moves and deletes in the editor, so that no running command is blamed.
+import * as vscode from "vscode";
+import { resolveLinks } from "../../disk/paths.ts";
+import type { Ledger } from "../../review/ledger.ts";
+import { diskPath } from "./editor-uri.ts";
+
+export function reportUserWrites(ledger: Ledger): vscode.Disposable {
+  function saves(step: "begun" | "done", document: vscode.TextDocument): void {
+    const { uri, encoding } = document;
+    if (uri.scheme !== "file") return;
+    const text = document.getText();
+    void ledger.editorSaves(step, async () => ({
+      path: await resolveLinks(uri.fsPath),
+      bytes: Buffer.from(await vscode.workspace.encode(text, { encoding })),
+    }));
+  }
+  function moves(step: "gone" | "arrived", uris: readonly vscode.Uri[]): void {
+    for (const uri of uris) if (uri.scheme === "file") void ledger.editorMoves(step, diskPath(uri));
+  }
+  function renames({ files }: Pick<vscode.FileRenameEvent, "files">): void {
+    moves(
+      "gone",
+      files.map(({ oldUri }) => oldUri),
+    );
+    moves(
+      "arrived",
+      files.map(({ newUri }) => newUri),
+    );
+  }
+  const { workspace } = vscode;
+  return vscode.Disposable.from(
+    workspace.onWillSaveTextDocument(({ document }) => saves("begun", document)),
+    workspace.onDidSaveTextDocument((document) => saves("done", document)),
+    // Each is noted before and after, since a command may start or end while the editor is at it.
+    ...[workspace.onWillCreateFiles, workspace.onDidCreateFiles].map((on) =>
+      on(({ files }) => moves("arrived", files)),
+    ),
+    ...[workspace.onWillDeleteFiles, workspace.onDidDeleteFiles].map((on) => on(({ files }) => moves("gone", files))),
+    ...[workspace.onWillRenameFiles, workspace.onDidRenameFiles].map((on) => on(renames)),
+  );
+}
