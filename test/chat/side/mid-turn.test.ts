@@ -82,7 +82,7 @@ test("a mid-turn fork can be rewound, reopened, reloaded, promoted and forked ag
   };
   const { id, chat } = world.app.sideChats.fork(world.chat);
   await chat.send({ text: "A slip" });
-  await rewind(world.app.files, chat, eventsOf(chat, "user")[0].seq);
+  await rewind(world.app.files.review, chat, { seq: eventsOf(chat, "user")[0].seq });
   await knowsAll(chat);
   expect(JSON.stringify(world.strict.requests.at(-1).body)).not.toContain("A slip");
   await world.app.sideChats.close(id);
