@@ -44,7 +44,7 @@ test("a side chat shows what it inherited and how its parent stands, and Escape 
   await side.see(".inheritance", "1.9k tokens cached (95%)");
   await side.button("Show Inherited Messages").click();
   await side.see(".divider");
-  expect(await side.texts(".inherited .message")).toEqual(["The first question", "Done."]);
+  expect(await side.texts(".inherited .message")).toEqual(["The first question", "Done.", "Write it"]);
   expect(await side.page.locator(".inherited [aria-label^=Rewind]").count()).toBe(0);
 });
 
