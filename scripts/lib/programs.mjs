@@ -63,6 +63,10 @@ export function ensureTestPrograms() {
       python3: "python3",
       openssl: "openssl",
       ps: "procps",
+      sudo: "sudo",
+      // Others need it to have a second user in a namespace.
+      ...(process.getuid() !== 0 && { newuidmap: "uidmap" }),
+      "ssh-keygen": "openssh-client",
     });
   }
   process.env.OUTRIGGER_CODE_SERVER = ensureCodeServer().program;

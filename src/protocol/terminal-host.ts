@@ -130,6 +130,8 @@ export interface ReadRequest {
   /** Returns sooner when the process ends or `until` shows. */
   waitMs: number;
   until?: string;
+  /** Also returns when it waits for input, unless that is known to be a password, which the user types. */
+  untilPrompt?: boolean;
   /** If it is still running after the wait, tell its chat when it ends. */
   notify?: boolean;
 }

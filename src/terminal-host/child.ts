@@ -1,5 +1,8 @@
 import type { Size } from "../protocol/terminal-host.ts";
 
+export const STREAMS = ["stdout", "stderr"] as const;
+export type Stream = (typeof STREAMS)[number];
+
 /** A started program, on a PTY or on pipes. */
 export interface Child {
   readonly pid: number;
@@ -17,10 +20,12 @@ export interface LineMode {
   echo: boolean;
   /** The kernel collects input into lines. */
   canonical: boolean;
+  /** Set as GNU readline sets it: Enter arrives as it is, while Ctrl+C still signals. */
+  lineEditor: boolean;
 }
 
 export interface ChildEvents {
-  output(text: string, stream: "stdout" | "stderr"): void;
+  output(text: string, stream: Stream): void;
   /** Settles when a stop in progress is over. Until then, children that clean up can still write. */
   stopping(): Promise<unknown> | undefined;
   /** Comes once, after the last output. `held`: something that it started still has its output open. */

@@ -10,13 +10,14 @@ import {
   type Ender,
   type EndReason,
   type HostEvent,
+  type Input,
   type LaunchSpec,
   LIMIT_MARK,
   type ProcessInfo,
   type ScreenView,
   type Size,
 } from "../protocol/terminal-host.ts";
-import type { Child, ChildEvents } from "./child.ts";
+import { type Child, type ChildEvents, STREAMS, type Stream } from "./child.ts";
 import { Keyboard } from "./keyboard.ts";
 import { Log } from "./log.ts";
 import { Output } from "./output.ts";
@@ -25,8 +26,9 @@ import { PromptWatch } from "./prompt-watch.ts";
 import { ptyProblem, signalName, startOnPty } from "./pty.ts";
 import { takeReport } from "./report.ts";
 import { Screen } from "./screen.ts";
-import { Secrets } from "./secrets.ts";
-import { endTree, limitMark, MARKER, pidsOf, send, startClock, type Tree } from "./tree.ts";
+import { SecretFilter, type Secrets } from "./secrets.ts";
+import { endTree, limitMark, MARKER, pidsOf, readsInput, send, startClock, type Tree } from "./tree.ts";
+import { Unechoed } from "./unechoed.ts";
 import { Viewer } from "./viewer.ts";
 
 /** The longest escape sequence kept whole: an image or a clipboard on a PTY, a title or a link on pipes. */
@@ -41,7 +43,6 @@ const withReturns = (text: string): string => text.replaceAll("\n", "\r\n");
 /** One program with all that is known of it: its screen, its text, its keyboard and how it ended. */
 export class HostedProcess {
   readonly info: ProcessInfo;
-  readonly secrets = new Secrets();
   /** Absent for the user's own terminals, of which nothing is recorded. */
   readonly output: Output | undefined;
   private readonly activity = new Emitter();
@@ -51,8 +52,10 @@ export class HostedProcess {
   private readonly finished = deferred();
   /** Resolves when `info.end` is set. */
   readonly ended = this.finished.promise;
+  private readonly unechoed: Unechoed;
+  /** For output that goes to the window as it is. */
+  private readonly streams: Record<Stream, SecretFilter> | undefined;
   private readonly sequences: WholeSequences;
-  private readonly log: Log | undefined;
   private readonly marked: { prefix: string; since: number };
   /** Its chat knows that it is ending, and needs no notice. */
   muted = false;
@@ -70,6 +73,7 @@ export class HostedProcess {
     id: string,
     private readonly spec: LaunchSpec,
     private readonly emit: (event: HostEvent) => void,
+    private readonly secrets: Secrets,
   ) {
     const { owner, title, cwd, access, network, sandbox, notify = false } = spec;
     const problem = spec.pty && ptyProblem();
@@ -80,8 +84,10 @@ export class HostedProcess {
     if (problem) this.info.ptyProblem = problem;
     this.marked = { prefix: `${tab ? "user:" : ""}${id}.`, since: startClock() };
     this.sequences = new WholeSequences(pty ? MAX_SEQUENCE.pty : MAX_SEQUENCE.pipes);
-    this.log = spec.logFolder ? new Log(join(spec.logFolder, `${id}.log`)) : undefined;
-    this.output = tab ? undefined : new Output(this.secrets, this.log);
+    this.unechoed = new Unechoed(secrets);
+    this.streams = spec.stream ? { stdout: new SecretFilter(secrets), stderr: new SecretFilter(secrets) } : undefined;
+    const log = spec.logFolder ? new Log(join(spec.logFolder, `${id}.log`)) : undefined;
+    this.output = tab ? undefined : new Output(secrets, log);
     if (pty || tab) this.screen = this.newScreen(clampSize(spec.pty ?? AGENT_PTY));
     if (pty && this.screen) this.output?.transcript.resize(this.screen.size.cols, this.screen.size.rows);
   }
@@ -113,21 +119,36 @@ export class HostedProcess {
     if (child instanceof Promise) return child;
     this.child = child;
     this.info.pid = child.pid;
-    if (this.info.pty && screen) {
-      this.prompts = new PromptWatch(child, screen, this.info.owner.kind === "user", (waiting) => {
-        if (waiting === "password") this.keyboard.passwordBegins();
-        this.update({ waiting });
-      });
-    }
-    this.keyboard = new Keyboard(child, {
-      modes: this.info.pty && screen ? () => screen.modes : undefined,
-      echo: (text) => this.draw(text),
-      interrupt: () => this.interrupt(),
-      atPassword: () => this.prompts?.atPassword() ?? false,
-      password: (text, done) => this.secrets.note(text, done),
-    });
+    this.listen(child, this.info.pty ? screen : undefined);
     void this.run();
     return undefined;
+  }
+
+  private listen(child: Child, screen: Screen | undefined): void {
+    const usersOwn = this.info.owner.kind === "user";
+    const prompts = new PromptWatch({
+      usersOwn,
+      lineMode: screen && child.lineMode,
+      prompt: () => screen?.prompt() ?? { line: this.output?.transcript.open.split("\n").at(-1) ?? "" },
+      reading: () => readsInput(this.tree),
+      changed: (state) => {
+        this.update(state);
+        if (state.waiting) this.activity.fire();
+      },
+    });
+    if (screen || (this.spec.stdin && this.info.owner.kind === "agent")) this.prompts = prompts;
+    this.keyboard = new Keyboard(child, {
+      terminal: screen && {
+        modes: () => screen.modes,
+        lineMode: () => prompts.lineMode(),
+        sight: () => ({ ...screen.prompt(), text: screen.view().text }),
+        echoed: (prompt) => prompts.markOrdinary(prompt),
+      },
+      usersOwn,
+      unechoed: this.unechoed,
+      echo: (text) => this.draw(text),
+      interrupt: () => this.interrupt(),
+    });
   }
 
   update(change: Partial<ProcessInfo>): void {
@@ -199,10 +220,19 @@ export class HostedProcess {
     if (this.info.end) return;
     if (data === "\x03") this.viewer?.hurry();
     await this.keyboard.fromUser(data).catch((error) => this.draw(`\r\n\x1b[2m${messageOf(error)}\x1b[22m\r\n`));
-    this.prompts?.touch();
+    this.prompts?.touch(/[\r\n]$/.test(data));
+  }
+
+  /** Input from the agent or a plugin. Resolves with the bytes that the program has not taken yet. */
+  input(input: Input): Promise<number> {
+    if (this.info.end) throw new OutriggerError("ended", `Process ${this.info.id} has ended and takes no input.`);
+    this.prompts?.markOrdinary();
+    this.prompts?.touch(true);
+    return this.keyboard.fromAgent(input);
   }
 
   view(): ScreenView {
+    this.keyboard.review();
     // The screen of a process on pipes also shows what the user typed there.
     const screen = (this.info.pty && this.screen) || this.screenFromText();
     const view = screen.view();
@@ -211,6 +241,7 @@ export class HostedProcess {
   }
 
   capture(): string {
+    this.keyboard.review();
     const screen = this.info.pty || !this.output ? this.screen : undefined;
     return screen ? this.secrets.hide(screen.text()) : (this.output?.whole() ?? "");
   }
@@ -220,10 +251,6 @@ export class HostedProcess {
     if (this.viewer || !this.output) return;
     this.screen?.dispose();
     this.screen = undefined;
-  }
-
-  requireRunning(): void {
-    if (this.info.end) throw new OutriggerError("ended", `Process ${this.info.id} has ended and takes no input.`);
   }
 
   private async run(): Promise<void> {
@@ -250,8 +277,9 @@ export class HostedProcess {
     if (leftovers && !sandboxed) this.cleanUp = endTree(this.tree);
 
     this.show(this.sequences.end());
-    this.output?.transcript.end();
-    this.log?.close();
+    this.unechoed.end();
+    for (const stream of STREAMS) this.stream(this.streams?.[stream].end(), stream);
+    this.output?.end();
     this.viewer?.flush();
     const { reason = "exit", timedOut = false } = this.stopping ?? {};
     const by = this.stopping ? this.stopping.by : this.interrupted(code, signal) ? "interrupt" : undefined;
@@ -271,12 +299,16 @@ export class HostedProcess {
     return signal === "SIGINT" || code === 130 || performance.now() - at < INTERRUPT_MS;
   }
 
-  private receive(text: string, stream: "stdout" | "stderr"): void {
+  private receive(text: string, stream: Stream): void {
     if (!text) return;
-    if (this.spec.stream) this.emit({ event: "output", id: this.info.id, text: this.secrets.hide(text), stream });
     this.show(this.sequences.push(text));
+    this.stream(this.streams?.[stream].push(text), stream);
     this.prompts?.touch();
     this.activity.fire();
+  }
+
+  private stream(text: string | undefined, stream: Stream): void {
+    if (text) this.emit({ event: "output", id: this.info.id, text, stream });
   }
 
   private show(text: string): void {

@@ -40,11 +40,7 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
       return hosted.view();
     },
     capture: ({ id }) => table.get(id).capture(),
-    input({ id, input }) {
-      const hosted = table.get(id);
-      hosted.requireRunning();
-      return hosted.keyboard.fromAgent(input);
-    },
+    input: ({ id, input }) => table.get(id).input(input),
     withdraw: ({ id }) => table.get(id).keyboard.withdraw(),
     resize: ({ id, ...size }) => table.get(id).resize(size),
     stop({ id, reason, by, quiet, spareDaemons }) {
@@ -58,6 +54,7 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
     async dismiss({ owner }) {
       const owned = table.all.filter(({ info }) => sameOwner(info.owner, owner));
       await Promise.all(owned.map((hosted) => table.remove(hosted, "dispose")));
+      table.forgetSecrets(owner);
       await rm(join(folder, tempFolderName(owner)), { recursive: true, force: true });
     },
     joinLoopback: (request) => loopbacks.prepare(request),

@@ -4,7 +4,7 @@ import { tail } from "../base/text.ts";
 import { Transcript } from "../base/transcript.ts";
 import { RESULT_SIZE } from "../protocol/terminal-host.ts";
 import type { Log } from "./log.ts";
-import type { Secrets } from "./secrets.ts";
+import { SecretFilter, type Secrets } from "./secrets.ts";
 
 const RECENT = 2_000;
 
@@ -27,16 +27,25 @@ function overlap(seen: string, text: string): number {
 
 /** A process's output as text for the model: its log, and for each reader what is new. */
 export class Output {
-  readonly transcript = new Transcript((text) => this.settle(this.secrets.hide(text)));
+  readonly transcript = new Transcript((text) => this.settle(this.filter.push(text)));
   private readonly all = emptyResult();
   private readonly readers = new Map<string, Reader>();
   private readonly settled = new Emitter<string>();
+  private readonly filter: SecretFilter;
   private lastSettled = "";
 
   constructor(
-    private readonly secrets: Secrets,
+    secrets: Secrets,
     private readonly log: Log | undefined,
-  ) {}
+  ) {
+    this.filter = new SecretFilter(secrets);
+  }
+
+  end(): void {
+    this.transcript.end();
+    this.settle(this.filter.end());
+    this.log?.close();
+  }
 
   take(name: string): string {
     const text = this.peek(name);
@@ -76,7 +85,7 @@ export class Output {
   }
 
   private get open(): string {
-    return this.secrets.hide(this.transcript.open);
+    return this.filter.preview(this.transcript.open);
   }
 
   private reader(name: string): Reader {
@@ -91,6 +100,7 @@ export class Output {
   }
 
   private settle(text: string): void {
+    if (!text) return;
     this.settled.fire(text);
     this.all.push(text);
     this.log?.push(text);

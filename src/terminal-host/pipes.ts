@@ -6,14 +6,13 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import type { LaunchSpec } from "../protocol/terminal-host.ts";
-import type { Child, ChildEvents } from "./child.ts";
+import { type Child, type ChildEvents, STREAMS } from "./child.ts";
 import { coverInheritable, drain, readBuffer, writeSome } from "./descriptors.ts";
 
 /** After the exit, time for helpers such as `>(tee log)` to finish. Whatever still holds the pipe then is a leftover. */
 const LINGER_MS = 250;
 /** Making FIFOs takes a process, so they are made in batches. */
 const FIFO_BATCH = 128;
-const STREAMS = ["stdout", "stderr"] as const;
 
 /** Real pipes. Node's own are sockets, on which `> /dev/stderr` fails and bash reads `.bashrc`. */
 export class Fifos {

@@ -1,47 +1,61 @@
 import type { ProcessInfo } from "../protocol/terminal-host.ts";
-import type { Child } from "./child.ts";
-import type { Screen } from "./screen.ts";
+import type { LineMode } from "./child.ts";
+import type { Prompt } from "./screen.ts";
 
 /** A program that has been silent for this long may be waiting for someone. */
 const QUIET_MS = 250;
 /** A program may turn echo off long after its last output. Such a prompt is found within this time. */
 const RECHECK_MS = 3_000;
+const MAX_ORDINARY_PROMPTS = 16;
 
-const ASKS_FOR_SECRET = /\b(?:pass(?:word|phrase|code)|pin|token|secret|api key)\b.*[:?›»]\s*$/i;
 const ASKS = /(?:[[(]y(?:es)?\/no?(?:\/.*)?[\])]\s*[:?]?|\?|press (?:any key|enter).*)\s*$/i;
+const ENDS_LIKE_A_QUESTION = /[:?›»]\s*[*•]*$/;
+const ECHOING: LineMode = { echo: true, canonical: true, lineEditor: false };
 
-/** Notices when a program on a PTY waits for a password or an answer. */
+type Waiting = Pick<ProcessInfo, "waiting" | "maybeSecret">;
+
+export interface WatchLinks {
+  /** A terminal that the user started. */
+  usersOwn: boolean;
+  /** Absent on pipes. */
+  lineMode?(): Promise<LineMode | undefined>;
+  prompt(): Prompt;
+  /** Whether one of its processes is known to be reading its input. */
+  reading(): boolean;
+  changed(state: Waiting): void;
+}
+
+/** Notices when a program waits for a password or an answer, by how it has set its terminal. */
 export class PromptWatch {
-  private waiting: ProcessInfo["waiting"];
+  private state: Waiting = {};
   private timer: NodeJS.Timeout | undefined;
   private recheck: NodeJS.Timeout | undefined;
   /** Counts output and keys, so that a look which they overtook is dropped. */
   private changes = 0;
   private disposed = false;
+  /** Prompts that echoed, or that the agent answered. */
+  private ordinary: string[] = [];
 
-  /** The user's own terminal is examined only where its line looks like a question, to keep typing fast. */
-  constructor(
-    private readonly child: Child,
-    private readonly screen: Screen,
-    private readonly usersOwn: boolean,
-    private readonly onChange: (waiting: ProcessInfo["waiting"]) => void,
-  ) {}
+  constructor(private readonly links: WatchLinks) {}
 
-  touch(): void {
+  /** Output or keys came. A wait for a secret outlasts them, unless they `answered` it. */
+  touch(answered = false): void {
     if (this.disposed) return;
     this.changes++;
-    if (this.timer) this.timer.refresh();
-    else this.timer = setTimeout(() => this.look(), QUIET_MS);
-    if (this.waiting === "input") this.set(undefined);
+    if (answered || !this.forSecret) this.set({});
+    if (!this.timer) this.timer = setTimeout(() => this.look(), QUIET_MS);
+    else if (!this.forSecret) this.timer.refresh();
   }
 
-  /** Echo is off while the kernel collects a line, or the program reads each key and says what for. */
-  async atPassword(): Promise<boolean> {
-    const line = this.screen.promptLine();
-    const asks = ASKS_FOR_SECRET.test(line.replace(/[*•]+$/, ""));
-    if (this.usersOwn && !asks && !/:\s*$/.test(line)) return false;
-    const mode = await this.child.lineMode();
-    return mode ? !mode.echo && (mode.canonical || asks) : asks;
+  markOrdinary(prompt = this.links.prompt().line): void {
+    const text = prompt.trim();
+    if (text && !this.ordinary.includes(text)) this.ordinary = [...this.ordinary.slice(1 - MAX_ORDINARY_PROMPTS), text];
+  }
+
+  /** Asking takes a process, so the user's own terminal is asked only at a question, to keep typing fast. */
+  async lineMode(): Promise<LineMode | undefined> {
+    const { links } = this;
+    return links.usersOwn && !ENDS_LIKE_A_QUESTION.test(links.prompt().line) ? ECHOING : links.lineMode?.();
   }
 
   dispose(): void {
@@ -50,18 +64,39 @@ export class PromptWatch {
     clearTimeout(this.recheck);
   }
 
-  private async look(): Promise<void> {
-    const { changes } = this;
-    const password = await this.atPassword();
-    if (this.disposed || changes !== this.changes) return;
-    this.set(password ? "password" : ASKS.test(this.screen.promptLine()) ? "input" : undefined);
-    clearTimeout(this.recheck);
-    if (!this.usersOwn || password) this.recheck = setTimeout(() => this.look(), RECHECK_MS);
+  private get forSecret(): boolean {
+    return this.state.waiting === "password" || Boolean(this.state.maybeSecret);
   }
 
-  private set(waiting: ProcessInfo["waiting"]): void {
-    if (waiting === this.waiting) return;
-    this.waiting = waiting;
-    this.onChange(waiting);
+  private async look(): Promise<void> {
+    const { changes } = this;
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    const mode = await this.lineMode();
+    if (this.disposed || (changes !== this.changes && !this.forSecret)) return;
+    this.set(this.judge(mode));
+    clearTimeout(this.recheck);
+    if (!this.links.usersOwn || this.forSecret) this.recheck = setTimeout(() => this.timer || this.look(), RECHECK_MS);
+  }
+
+  private judge(mode: LineMode | undefined): Waiting {
+    const { links } = this;
+    if (mode?.canonical && !mode.echo) return { waiting: "password" };
+    const { line, fullScreen, cursorHidden, cursorKeys } = links.prompt();
+    const text = line.trim();
+    if (links.usersOwn) return ASKS.test(line) ? { waiting: "input" } : {};
+    // A program that takes single keys hides the cursor to draw its own. Otherwise only a read tells a prompt from progress.
+    const takesKeys = mode?.canonical === false;
+    const waits = takesKeys ? text || cursorHidden || fullScreen : text && (ASKS.test(line) || links.reading());
+    if (!waits) return {};
+    const editorOrPager = fullScreen || cursorKeys || mode?.lineEditor;
+    const shown = mode?.echo || editorOrPager || this.ordinary.some((prompt) => text.startsWith(prompt));
+    return { waiting: "input", maybeSecret: !shown || undefined };
+  }
+
+  private set({ waiting, maybeSecret }: Waiting): void {
+    if (waiting === this.state.waiting && maybeSecret === this.state.maybeSecret) return;
+    this.state = { waiting, maybeSecret };
+    this.links.changed(this.state);
   }
 }

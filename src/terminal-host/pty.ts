@@ -124,7 +124,8 @@ async function readLineMode(device: string): Promise<LineMode | undefined> {
   // The same when its output breaks off.
   const flags = (await text(stty.stdout).catch(() => "")).split(/\s+/);
   if (!flags.includes("echo") && !flags.includes("-echo")) return undefined;
-  return { echo: flags.includes("echo"), canonical: flags.includes("icanon") };
+  const lineEditor = flags.includes("isig") && flags.includes("-icrnl");
+  return { echo: flags.includes("echo"), canonical: flags.includes("icanon"), lineEditor };
 }
 
 function startOnWindows(spec: LaunchSpec, size: Size, events: ChildEvents): Child {

@@ -33,6 +33,7 @@ export class Reads {
     const matched = (): boolean =>
       until !== undefined &&
       Boolean(watch?.found() || (output?.transcript.fullScreen && hosted.view().text.includes(until)));
+    const isOver = (): unknown => info.end || matched() || (request.untilPrompt && info.waiting === "input");
 
     return new Promise((resolve, reject) => {
       let progress: NodeJS.Timeout | undefined;
@@ -59,10 +60,10 @@ export class Reads {
       };
       this.waits.add(wait);
       const timer = setTimeout(() => wait.end(true), waitMs);
-      const listener = hosted.onActivity(() => (info.end || matched() ? wait.end(true) : showProgress()));
+      const listener = hosted.onActivity(() => (isOver() ? wait.end(true) : showProgress()));
       // What it printed before this wait began is progress too.
       showProgress();
-      if (info.end || waitMs === 0 || matched()) wait.end(true);
+      if (waitMs === 0 || isOver()) wait.end(true);
     });
   }
 

@@ -28,6 +28,17 @@ export interface ScreenEvents {
   bell(): void;
 }
 
+/** Where the cursor stands. */
+export interface Prompt {
+  /** Its row, up to the cursor. */
+  line: string;
+  above?: string;
+  fullScreen?: boolean;
+  cursorHidden?: boolean;
+  /** The program has asked for the cursor keys, as editors and pagers do. */
+  cursorKeys?: boolean;
+}
+
 /** How far a terminal had been drawn, for `catchUp`. */
 export interface Mark {
   epoch: number;
@@ -105,10 +116,17 @@ export class Screen {
     return parts.join("\n").trimStart();
   }
 
-  /** The row of the cursor, up to the cursor. */
-  promptLine(): string {
-    const { active } = this.current().terminal.buffer;
-    return active.getLine(active.baseY + active.cursorY)?.translateToString(false, 0, active.cursorX) ?? "";
+  prompt(): Prompt {
+    const { terminal, core } = this.current();
+    const { active } = terminal.buffer;
+    const row = active.baseY + active.cursorY;
+    return {
+      line: active.getLine(row)?.translateToString(false, 0, active.cursorX) ?? "",
+      above: active.getLine(row - 1)?.translateToString(true) ?? "",
+      fullScreen: active.type === "alternate",
+      cursorHidden: core.coreService.isCursorHidden,
+      cursorKeys: terminal.modes.applicationCursorKeysMode,
+    };
   }
 
   mark(): Mark {

@@ -2,10 +2,11 @@ import { randomInt } from "node:crypto";
 import { Emitter } from "../base/emitter.ts";
 import { messageOf, OutriggerError } from "../base/errors.ts";
 import { recordLaunch } from "../disk/launch-history.ts";
-import type { EndReason, HostEvent, LaunchSpec } from "../protocol/terminal-host.ts";
+import type { EndReason, HostEvent, LaunchSpec, Owner } from "../protocol/terminal-host.ts";
 import { HostedProcess } from "./hosted-process.ts";
 import { Fifos } from "./pipes.ts";
 import { Placeholders } from "./placeholders.ts";
+import { Secrets } from "./secrets.ts";
 import { endTree, pidsOf, startClock } from "./tree.ts";
 
 /** Finished processes stay readable. Beyond these counts only their logs do, and first their screens go. */
@@ -18,6 +19,7 @@ export class ProcessTable {
   readonly prefix = `${randomInt(10 * 36 ** 4, 36 ** 5).toString(36)}-`;
   readonly placeholders = new Placeholders();
   private readonly processes = new Map<string, HostedProcess>();
+  private readonly secrets = new Map<string, Secrets>();
   private readonly changedLive = new Emitter();
   readonly onDidChangeLive = this.changedLive.event;
   private readonly fifos: Fifos;
@@ -54,7 +56,7 @@ export class ProcessTable {
         `${spec.maxLive} terminals and commands are running, which is the limit. Stop one, or raise outrigger.terminal.maxLive.`,
       );
     }
-    const hosted = new HostedProcess(`${this.prefix}${++this.count}`, spec, this.emit);
+    const hosted = new HostedProcess(`${this.prefix}${++this.count}`, spec, this.emit, this.secretsFor(spec.owner));
     const release = this.placeholders.hold(spec.placeholders ?? []);
     try {
       const failure = hosted.start(this.fifos);
@@ -100,6 +102,18 @@ export class ProcessTable {
       this.all.map((hosted) => hosted.stop(reason, { spareDaemons: hosted.info.owner.kind === "user" })),
     );
     await Promise.all(this.recording);
+  }
+
+  forgetSecrets({ kind, id }: Owner): void {
+    this.secrets.delete(`${kind}:${id}`);
+  }
+
+  /** What one command of a chat or plugin was told, the next may print. */
+  private secretsFor({ kind, id }: Owner): Secrets {
+    if (kind === "user") return new Secrets();
+    const shared = this.secrets.get(`${kind}:${id}`) ?? new Secrets();
+    this.secrets.set(`${kind}:${id}`, shared);
+    return new Secrets(shared);
   }
 
   private finish(hosted: HostedProcess): void {

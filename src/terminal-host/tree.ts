@@ -1,6 +1,6 @@
 import { execFile, execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { promisify } from "node:util";
 import { delay, lazy } from "../base/async.ts";
 import { attempt } from "../base/errors.ts";
@@ -10,6 +10,7 @@ const GRACE_MS = 5_000;
 /** A process that is stuck in the kernel outlives even KILL. */
 const KILL_WAIT_MS = 2_000;
 const TICKS_PER_SECOND = 100;
+const READ_CALL: Record<string, string> = { x64: "0", arm64: "63" };
 
 /** In the environment of all that we start, so that a process which left its parent and session is still found. */
 export const MARKER = "OUTRIGGER_PROCESS";
@@ -126,6 +127,16 @@ export function send(pid: number, signal: NodeJS.Signals | 0): boolean {
 export function pidsOf(tree: Tree, searchMarks = false): number[] {
   if (process.platform === "win32") return [...tree.roots];
   return withoutSandbox(tree, members(tree, new Map(), searchMarks)).map(({ pid }) => pid);
+}
+
+/** Whether one of these is blocked reading a terminal or one of our pipes. Only Linux tells. */
+export function readsInput(tree: Tree): boolean {
+  if (process.platform !== "linux") return false;
+  return pidsOf(tree).some((pid) => {
+    const [call, fd] = readProc(pid, "syscall").split(" ");
+    const file = fd && call === READ_CALL[process.arch] && attempt(() => readlinkSync(`/proc/${pid}/fd/${Number(fd)}`));
+    return file && /^\/dev\/(?:pts|tty)|\/fifo-\d/.test(file);
+  });
 }
 
 /** Ends every process of a tree, with TERM and then KILL. Resolves with the signal that it took. */

@@ -104,7 +104,11 @@ async function waitFor(
     released.abort();
   };
   const progress = (output?: string): void => context.progress({ output, processId: id });
-  const reading = shell.read(info, { ...wait, reader: context.chatId }, { signal: released.signal, progress });
+  const reading = shell.read(
+    info,
+    { ...wait, untilPrompt: true, reader: context.chatId },
+    { signal: released.signal, progress },
+  );
   progress();
   if (context.signal.aborted) void onStop();
   context.signal.addEventListener("abort", onStop);
