@@ -15,6 +15,8 @@ export interface CommandRequest {
   expose?: readonly string[];
   /** The private loopback that it joins. `closedPorts` are those that Seatbelt keeps it from. */
   loopback?: { enter: readonly string[]; proxyPort: number; closedPorts: readonly number[] };
+  /** For Seatbelt: a folder of programs that stand in for the system's. */
+  standIns?: string;
   /** It runs on a terminal, where Ctrl+C must reach the program and pass the launcher by. */
   pty?: boolean;
 }

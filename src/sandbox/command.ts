@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { bubblewrapOptions } from "./bubblewrap.ts";
 import type { CommandRequest } from "./command-request.ts";
+import { tempVariables } from "./mac-temp.ts";
 import { proxyVariables } from "./proxy-variables.ts";
 import { seatbeltOptions } from "./seatbelt.ts";
 import type { WorkingSandbox } from "./status.ts";
@@ -40,7 +41,7 @@ export function confineCommand(sandbox: WorkingSandbox, request: CommandRequest)
   const launcher = { program: sandbox.program, env, sandbox: sandbox.kind };
 
   if (sandbox.kind === "seatbelt") {
-    const variables = inner.map(([name, value]) => `${name}=${value}`);
+    const variables = [...tempVariables(request), ...inner].map(([name, value]) => `${name}=${value}`);
     const args = [...seatbeltOptions(request), "/usr/bin/env", "--", ...variables, ...request.argv];
     return { ...launcher, args, placeholders: [], shielded: false };
   }

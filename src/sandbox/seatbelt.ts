@@ -48,7 +48,7 @@ function loopbackRules(loopback: CommandRequest["loopback"]): string[] {
 }
 
 /** Paths go in as parameters, so that no character in one can change the profile. */
-export function seatbeltOptions({ grant, tempDir, expose = [], loopback }: CommandRequest): string[] {
+export function seatbeltOptions({ grant, tempDir, expose = [], loopback, standIns }: CommandRequest): string[] {
   const parameters: string[] = [];
   const parameter = (path: string): string => `(param "P${parameters.push(path) - 1}")`;
   const below = (path: string): string => `(subpath ${parameter(path)})`;
@@ -57,7 +57,7 @@ export function seatbeltOptions({ grant, tempDir, expose = [], loopback }: Comma
   const places = [
     ...grant.hidden.map((path) => ({ path, verdict: "deny", writes: true })),
     ...grant.roots.map((path) => ({ path, verdict: "allow", writes: writable.length > 0 })),
-    ...expose.map((path) => ({ path, verdict: "allow", writes: false })),
+    ...expose.concat(standIns ?? []).map((path) => ({ path, verdict: "allow", writes: false })),
     { path: tempDir, verdict: "allow", writes: true },
   ].sort((a, b) => a.path.length - b.path.length);
 

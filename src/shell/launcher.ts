@@ -12,6 +12,7 @@ import {
   tempFolderName,
 } from "../protocol/terminal-host.ts";
 import { confineCommand } from "../sandbox/command.ts";
+import { standInPrograms } from "../sandbox/mac-temp.ts";
 import type { SandboxStatus, WorkingSandbox } from "../sandbox/status.ts";
 import type { Connection } from "./connection.ts";
 import { commandEnvironment, TERMINAL, userEnvironment } from "./environment.ts";
@@ -138,6 +139,7 @@ export class Launcher {
       cwd,
       tempDir,
       loopback,
+      standIns: sandbox.kind === "seatbelt" ? standInPrograms(host.address.folder) : undefined,
     });
     return { ...confined, access: grant.access, network: grant.network, proxied: Boolean(loopback), reportFile };
   }

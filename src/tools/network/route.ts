@@ -48,13 +48,11 @@ export async function findRoute(
   const open = addresses.filter((address) => placeOf(normal(address)) === "public" && !isOwn(address));
   if (open.length === addresses.length && proxy) return { proxy };
   if (open.length > 0 && !proxy) return { addresses: open };
-  // The same one each time, so that one answer holds for a name with many.
-  const [inner] = addresses
-    .filter((address) => !open.includes(address))
-    .map(normal)
-    .sort();
-  if (!inner) throw new OutriggerError("unreachable", `the name ${host} has no address`);
-  await permit({ kind: "host", host: inner, port, name: host });
-  if (proxy && placeOf(inner) !== "loopback") return { proxy };
-  return { addresses: addresses.filter((address) => normal(address) === inner) };
+  const inner = [...new Set(addresses.filter((address) => !open.includes(address)).map(normal))].sort();
+  const [first] = inner;
+  if (!first) throw new OutriggerError("unreachable", `the name ${host} has no address`);
+  // A proxy may take any of them. We keep to the first, so that one answer holds for a name with many.
+  const throughProxy = proxy && !inner.some((address) => placeOf(address) === "loopback");
+  for (const address of throughProxy ? inner : [first]) await permit({ kind: "host", host: address, port, name: host });
+  return throughProxy ? { proxy } : { addresses: addresses.filter((address) => normal(address) === first) };
 }
