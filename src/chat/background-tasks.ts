@@ -118,6 +118,8 @@ export class BackgroundTasks {
         const { seq: _seq, time: _time, ...change } = event;
         parent.record(change);
       }
+      if (event.type === "notice" && event.level === "warning")
+        parent.record({ type: "notice", level: event.level, text: `A background task: ${event.text}` });
       if ("usage" in event && event.usage) parent.record({ type: "usage", usage: event.usage });
     };
     child.onEvent(share);

@@ -83,6 +83,11 @@ export async function probeSandbox(
 
 export function sandboxCheck(status: SandboxStatus): Check {
   if (status.kind === "none") return { check: "sandbox", ok: false, detail: `There is no sandbox: ${status.problem}` };
+  if (status.kind === "bubblewrap" && !status.nsenter) {
+    const detail =
+      "bubblewrap starts, but nsenter is not on PATH, so commands have no loopback or proxy. Install util-linux and reload the window.";
+    return { check: "sandbox", ok: false, detail };
+  }
   const caveat =
     status.kind === "bubblewrap" && !status.mountsProc ? " It runs without /proc, which this container refuses." : "";
   return { check: "sandbox", ok: true, detail: `${status.kind} starts (${status.program}).${caveat}` };

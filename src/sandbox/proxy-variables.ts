@@ -2,6 +2,9 @@ import { LOOPBACK } from "../protocol/network.ts";
 import type { CommandRequest } from "./command-request.ts";
 import type { WorkingSandbox } from "./status.ts";
 
+/** Or Java connects to ::ffff:127.0.0.1, which Seatbelt does not take for localhost. */
+const JAVA_IPV4 = "-Djava.net.preferIPv4Stack=true";
+
 const inBothCases = (name: string, value: string): string[][] => [
   [name, value],
   [name.toUpperCase(), value],
@@ -24,6 +27,7 @@ export function proxyVariables({ loopback, grant, env }: CommandRequest, sandbox
     ...["http_proxy", "https_proxy", "all_proxy"].flatMap((name) => inBothCases(name, url)),
     ...inBothCases("no_proxy", direct ? `localhost,${LOOPBACK},::1` : ""),
     ...["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"].map((name) => [name, url]),
+    ...(sandbox === "seatbelt" ? [["JAVA_TOOL_OPTIONS", `${env.JAVA_TOOL_OPTIONS ?? ""} ${JAVA_IPV4}`.trim()]] : []),
     withJava("GRADLE_OPTS"),
     withJava("MAVEN_OPTS", "-Daether.connector.http.useSystemProperties=true"),
   ];

@@ -42,6 +42,8 @@ function loopbackRules(loopback: CommandRequest["loopback"]): string[] {
   if (!loopback) return [];
   return [
     TLS,
+    // Java binds to ::ffff:127.0.0.1, which "localhost" does not match, and Seatbelt knows no other host but "*".
+    '(allow network-bind network-inbound (local ip "*:*"))',
     '(allow network-outbound (remote ip "localhost:*"))',
     ...loopback.closedPorts.map((port) => `(deny network-outbound (remote ip "localhost:${port}"))`),
   ];

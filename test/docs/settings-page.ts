@@ -37,11 +37,7 @@ const LIMITS = [
   ["Results of a history search", count(MAX_SEARCH_RESULTS), "The newest are shown"],
   ["Open side chats in a window", count(MAX_OPEN_SIDE_CHATS), "Refused"],
   ["A finding", `${count(MAX_FINDING_CHARS)} characters`, "Refused"],
-  [
-    "Servers of one loopback that reach your browser",
-    count(NETWORK_LIMITS.servers),
-    "The others stay inside, and the model is told",
-  ],
+  ["Servers of one loopback that reach your browser", count(NETWORK_LIMITS.servers), "The others stay inside"],
   [
     "Your local services that a command can ask for",
     count(NETWORK_LIMITS.services),

@@ -199,6 +199,11 @@ test("without nsenter a command has no network, and the model is told why", asyn
   const { port, seen } = await webServer();
   expect(await world.shell(curl(`localhost:${port}`))).toMatch(/^exit 7\n.*no network, since nsenter.*network: true/s);
   expect(seen).toEqual([]);
+  expect(await world.app.terminals.doctor()).toContainEqual({
+    check: "sandbox",
+    ok: false,
+    detail: expect.stringMatching(/nsenter/),
+  });
 });
 
 test("a terminal host of 0.1.0 gives no loopback, and is named as the cause", async () => {

@@ -1,5 +1,9 @@
+import { execSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
 import { createServer as createHttpServer } from "node:http";
+import { createServer as createHttpsServer } from "node:https";
 import { connect, createServer } from "node:net";
+import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { readSocksRequest, socksReply } from "../../src/terminal-host/network/socks.ts";
 import { forget, listRemembered } from "../../src/tools/remembered.ts";
@@ -185,4 +189,24 @@ test("Always Allow with settings that cannot be written runs the command, and te
   expect(await world.shell("uname -s", { network: true })).toBe("exit 0\nLinux\n");
   const warning = { level: "warning", text: expect.stringMatching(/this time only.*Unable to write/) };
   expect(eventsOf(world.chat, "notice")).toMatchObject([warning, warning]);
+});
+
+test("git clones over TLS through the proxy, with the server's own certificate", async () => {
+  const world = await networkApp({ names: { "git.test": ["127.0.0.1"] } });
+  world.answerApprovals("allow");
+  const setUp = [
+    "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=git.test -keyout key -out cert",
+    "git init -q origin && cd origin && echo cloned >file && git add file",
+    "git -c user.name=a -c user.email=a@a.test commit -qm one && git update-server-info",
+  ];
+  execSync(setUp.join(" && "), { cwd: world.home, env: world.ports.env, stdio: "ignore" });
+  const file = (name: string) => readFile(join(world.home, name));
+  const server = createHttpsServer({ key: await file("key"), cert: await file("cert") }, ({ url }, response) =>
+    file(url!.replace(/\?.*/, "")).then(
+      (body) => response.end(body),
+      () => response.writeHead(404).end(),
+    ),
+  );
+  const clone = `git clone -q https://git.test:${await listen(server)}/origin/.git copy && cat copy/file`;
+  expect(await world.shell(`GIT_SSL_CAINFO=~/cert ${clone}`)).toBe("exit 0\ncloned\n");
 });

@@ -23,6 +23,7 @@ const WATCH_EVERY_MS = 200;
 const MAX_AGE_MS = { watching: 5_000, asked: 1_000 };
 /** An unused loopback gives its keeper's memory back. */
 const IDLE_MS = 10 * 60_000;
+const RETRY_MS = 60_000;
 /** A client that is silent this long waits for the server to speak first, which HTTP never does. */
 const FIRST_WORD_MS = 300;
 const IN_USE = /EADDRINUSE|address (?:already )?in use|port\b.*\bin use|already (?:running|listening) on port/i;
@@ -50,11 +51,16 @@ export class Loopbacks {
     setInterval(() => this.closeIdle(), IDLE_MS / 10).unref();
   }
 
-  /** Makes a loopback ready for one more command. One that could not be made is not tried again. */
+  /** Makes a loopback ready for one more command. */
   async prepare(request: LoopbackRequest): Promise<Loopback> {
     const name = nameOf(request.key, request.readOnly);
-    const opening = this.opening.get(name) ?? this.start(name, request);
-    this.opening.set(name, opening);
+    let opening = this.opening.get(name);
+    if (!opening) {
+      opening = this.start(name, request);
+      this.opening.set(name, opening);
+      // Each command gets the failure until then.
+      opening.catch(() => setTimeout(() => this.opening.delete(name), RETRY_MS));
+    }
     const loopback = await opening;
     loopback.lastUsed = performance.now();
     await this.refresh();

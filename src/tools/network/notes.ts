@@ -1,5 +1,7 @@
 import type { ProcessInfo } from "../../protocol/terminal-host.ts";
 
+const SERVERS_NAMED = 8;
+
 function serverNote({ port, outside }: { port: number; outside?: number }): string {
   if (outside === port)
     return `It listens on port ${port}, which the user and your other commands reach at localhost:${port}.`;
@@ -11,7 +13,8 @@ function serverNote({ port, outside }: { port: number; outside?: number }): stri
 export function trafficNotes({ traffic = {} }: ProcessInfo): string[] {
   const { servers = [], taken = [], asking = [], failures = [] } = traffic;
   return [
-    ...servers.slice(0, 8).map(serverNote),
+    ...servers.slice(0, SERVERS_NAMED).map(serverNote),
+    ...(servers.length > SERVERS_NAMED ? [`It listens on ${servers.length - SERVERS_NAMED} more ports.`] : []),
     ...taken.map(
       (port) =>
         `Port ${port} is taken by a program outside the sandbox, which may be the user's. Leave that alone and use another port.`,

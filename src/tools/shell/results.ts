@@ -80,9 +80,9 @@ export function stopNotice({ cause, commands, detached }: StopReport): string {
   return `${cause} That ended these commands:\n${commands.map((info) => `- ${info.id}: ${commandOf(info)}`).join("\n")}`;
 }
 
-export function exitNotice(info: ProcessInfo, unread: string): string {
+export function exitNotice(info: ProcessInfo, unread: string, explanation?: string): string {
   const output = tail(unread, NOTICE_OUTPUT);
   const heading = `The background command ${info.id} (${commandOf(info)}) has ended:`;
   const more = output.length < unread.length && "This is only the end of its output; process poll and log have more.";
-  return `${heading}\n${resultOf(info, output, [more, stateNote(info), ...trafficNotes(info)]).text}`;
+  return `${heading}\n${resultOf(info, output, [more, stateNote(info), ...trafficNotes(info), explanation]).text}`;
 }
