@@ -8,7 +8,7 @@ import type { Chats } from "../chat/chats.ts";
 import type { Intake } from "../chat/intake.ts";
 import type { SideChat } from "../chat/side/side-chat.ts";
 import type { SideChats } from "../chat/side/side-chats.ts";
-import type { Activity, ChatStatus } from "../protocol/feed.ts";
+import type { ChatStatus } from "../protocol/feed.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { FINDING_HEADING } from "../protocol/view-constants.ts";
 import { openSteps } from "../review/changes.ts";
@@ -22,12 +22,6 @@ export interface ChatServices {
   chats: Chats;
   sideChats: SideChats;
   intake: Intake;
-}
-
-export function activityOf({ chats }: ChatServices, chat: Chat): Activity {
-  if (chats.runsElsewhere(chat.id)) return "elsewhere";
-  if (chat.state.approvals.length + chat.state.questions.length > 0) return "waiting";
-  return chat.running ? "running" : "idle";
 }
 
 function queueOf({ state }: Chat): ChatStatus["queue"] {
@@ -93,7 +87,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
       ...inherited,
       parentId: parent.id,
       parentTitle: parent.state.title,
-      parentStatus: activityOf(app, parent),
+      parentStatus: app.chats.activityOf(parent.id),
       parentNeeds: parent.state.approvals[0] ? "approval" : parent.state.questions[0] && "answer",
       parentEnded: ended,
       access: side.mode(),
@@ -134,7 +128,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
       const running = app.chats.tasks.of(chat.id).filter(({ status }) => status === "running");
       const backgroundTasks = running.map(({ id, task }) => ({ id, task: oneLine(task, QUEUE_PREVIEW_CHARS) }));
       return {
-        status: activityOf(app, chat),
+        status: app.chats.activityOf(chat.id),
         title,
         usage,
         context,

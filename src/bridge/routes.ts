@@ -2,35 +2,16 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import * as z from "zod";
 import type { ErrorCode } from "../base/error-code.ts";
 import { OutriggerError } from "../base/errors.ts";
-import type { ApprovalAnswer } from "../protocol/access.ts";
-import type { Activity } from "../protocol/feed.ts";
+import type { Chat } from "../chat/chat.ts";
+import { asUnknownSource } from "../chat/side/side-chats.ts";
 import { validate } from "../protocol/validate.ts";
-import { type FeedSource, snapshot } from "./feed.ts";
+import { type ChatServices, feedOf } from "./chat-feed.ts";
+import { snapshot } from "./feed.ts";
 import { streamEvents } from "./sse.ts";
 
-export interface BridgeSession {
-  feed: FeedSource;
-  /** Rejects when the prompt is not taken. The turn itself is followed on the feed. */
-  prompt(text: string): Promise<void>;
-  cancel(): Promise<void>;
-  approve(id: string, answer: ApprovalAnswer): boolean;
-  answer(id: string, answer: string | null): boolean;
-}
-
-/** What the routes act on. An unknown id rejects with code `not-found` or `unknown-source`. */
-export interface BridgeBackend {
-  sessions(): Promise<{ sessionId: string; title: string; status: Activity }[]>;
-  session(id: string): Promise<BridgeSession>;
-  sideChat(
-    sourceId: string,
-    instanceKey: string,
-    attachOnly: boolean,
-  ): Promise<{ sessionId: string; inheritedEventCount: number }>;
-  closeSideChat(id: string): Promise<void>;
-}
-
-export interface Call {
-  backend: BridgeBackend;
+export interface Call extends ChatServices {
+  /** The side chats that clients opened, by source and `instanceKey`. */
+  instances: Map<string, string>;
   /** The `:name` parts of the path, in order. */
   params: [string, string];
   query: URLSearchParams;
@@ -60,70 +41,81 @@ function settled(found: boolean, what: string): object {
   return {};
 }
 
+const chatOf = ({ sideChats, params }: Call): Promise<Chat> => sideChats.openAny(params[0]);
+
+async function listChats({ chats }: Call): Promise<object> {
+  const listed = await chats.list();
+  return { sessions: listed.map(({ id, title }) => ({ sessionId: id, title, status: chats.activityOf(id) })) };
+}
+
+async function openSideChat({ chats, sideChats, instances, body }: Call): Promise<object> {
+  const given = body(z.object({ sourceId: name, instanceKey: name, attachOnly: z.boolean().default(false) }));
+  const parent = await chats.open(given.sourceId).catch(asUnknownSource);
+  // Nothing is awaited from here on, so concurrent requests for one key meet the same side chat.
+  for (const [key, id] of instances) if (!sideChats.find(id)) instances.delete(key);
+  const key = `${given.sourceId}/${given.instanceKey}`;
+  const known = sideChats.find(instances.get(key) ?? "");
+  if (!known && given.attachOnly) throw new OutriggerError("not-found", "No open side chat has this instanceKey.");
+  const { chat } = known ?? sideChats.fork(parent);
+  instances.set(key, chat.id);
+  return { sessionId: chat.id, inheritedEventCount: chat.log.inheritedCount };
+}
+
 export const ROUTES: readonly Route[] = [
-  { method: "GET", path: "/v1/sessions", handle: async ({ backend }) => ({ sessions: await backend.sessions() }) },
-  {
-    method: "POST",
-    path: "/v1/side-chats",
-    failure: "create-failed",
-    async handle({ backend, body }) {
-      const given = body(z.object({ sourceId: name, instanceKey: name, attachOnly: z.boolean().default(false) }));
-      return backend.sideChat(given.sourceId, given.instanceKey, given.attachOnly);
-    },
-  },
+  { method: "GET", path: "/v1/sessions", handle: listChats },
+  { method: "POST", path: "/v1/side-chats", failure: "create-failed", handle: openSideChat },
   {
     method: "DELETE",
     path: "/v1/side-chats/:id",
     failure: "dispose-failed",
-    handle: ({ backend, params }) => backend.closeSideChat(params[0]).then(() => ({})),
+    handle: async ({ sideChats, params }) => sideChats.close((await sideChats.get(params[0])).id).then(() => ({})),
   },
   {
     method: "POST",
     path: "/v1/sessions/:id/prompt",
     status: 202,
     failure: "prompt-failed",
-    async handle({ backend, params, body }) {
-      const { text } = body(z.object({ text: z.string() }));
-      await (await backend.session(params[0])).prompt(text);
-      return {};
+    async handle(call) {
+      const prompt = call.body(z.object({ text: z.string() }));
+      return call.intake.take(await chatOf(call), prompt).then(() => ({}));
     },
   },
   {
     method: "POST",
     path: "/v1/sessions/:id/cancel",
-    handle: async ({ backend, params }) => (await backend.session(params[0])).cancel().then(() => ({})),
+    handle: async (call) => call.intake.stop(await chatOf(call)).then(() => ({})),
   },
   {
     method: "POST",
     path: "/v1/sessions/:id/approvals/:approvalId",
-    async handle({ backend, params, body }) {
-      const { answer } = body(z.object({ answer: z.enum(["allow", "always", "deny"]) }));
-      return settled((await backend.session(params[0])).approve(params[1], answer), "approval");
+    async handle(call) {
+      const { answer } = call.body(z.object({ answer: z.enum(["allow", "always", "deny"]) }));
+      return settled(call.chats.here(await chatOf(call)).replies.approve(call.params[1], answer), "approval");
     },
   },
   {
     method: "POST",
     path: "/v1/sessions/:id/questions/:questionId",
-    async handle({ backend, params, body }) {
-      const { answer } = body(z.object({ answer: z.string().nullable() }));
-      return settled((await backend.session(params[0])).answer(params[1], answer), "question");
+    async handle(call) {
+      const { answer } = call.body(z.object({ answer: z.string().nullable() }));
+      return settled(call.chats.here(await chatOf(call)).replies.answer(call.params[1], answer), "question");
     },
   },
   {
     method: "GET",
     path: "/v1/sessions/:id/snapshot",
-    async handle({ backend, params, query }) {
-      const fromSeq = validate(cursor, query.get("fromSeq") ?? "0", "Wrong fromSeq");
-      return snapshot((await backend.session(params[0])).feed.log, fromSeq);
+    async handle(call) {
+      const fromSeq = validate(cursor, call.query.get("fromSeq") ?? "0", "Wrong fromSeq");
+      return snapshot((await chatOf(call)).log, fromSeq);
     },
   },
   {
     method: "GET",
     path: "/v1/sessions/:id/events",
-    async handle({ backend, params, request, response }) {
-      const afterSeq = validate(cursor, request.headers["last-event-id"] || "0", "Wrong Last-Event-ID");
-      const { feed } = await backend.session(params[0]);
-      if (!response.destroyed) streamEvents(feed, afterSeq, response);
+    async handle(call) {
+      const afterSeq = validate(cursor, call.request.headers["last-event-id"] || "0", "Wrong Last-Event-ID");
+      const feed = feedOf(call, await chatOf(call));
+      if (!call.response.destroyed) streamEvents(feed, afterSeq, call.response);
       return undefined;
     },
   },

@@ -5,7 +5,8 @@ import type { AddressInfo } from "node:net";
 import type { ErrorCode } from "../base/error-code.ts";
 import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
 import { validate } from "../protocol/validate.ts";
-import { type BridgeBackend, ROUTES, type Route } from "./routes.ts";
+import type { ChatServices } from "./chat-feed.ts";
+import { type Call, ROUTES, type Route } from "./routes.ts";
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 /** Of a body that is too large, this much is read and dropped, so that its sender gets to see the refusal. */
@@ -88,12 +89,8 @@ function reply(response: ServerResponse, status: number, body: object): void {
   response.end(JSON.stringify(body));
 }
 
-async function serve(
-  backend: BridgeBackend,
-  token: string,
-  request: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
+async function serve(call: Omit<Call, "params" | "query" | "body">, token: string): Promise<void> {
+  const { request, response } = call;
   let failure: ErrorCode = "internal";
   try {
     authorize(request, token);
@@ -102,11 +99,9 @@ async function serve(
     failure = route.failure ?? failure;
     const bytes = await readBody(request);
     const result = await route.handle({
-      backend,
+      ...call,
       params,
       query: new URLSearchParams(query),
-      request,
-      response,
       body: (schema) => validate(schema, parseJson(bytes), "Wrong body"),
     });
     if (result) reply(response, route.status ?? 200, result);
@@ -119,9 +114,10 @@ async function serve(
 }
 
 /** Listens on a free loopback port, with a token that lasts as long as the server. */
-export async function startBridgeServer(backend: BridgeBackend): Promise<BridgeServer> {
+export async function startBridgeServer(services: ChatServices): Promise<BridgeServer> {
   const token = randomBytes(32).toString("base64url");
-  const server = createServer((request, response) => void serve(backend, token, request, response));
+  const instances = new Map<string, string>();
+  const server = createServer((request, response) => void serve({ ...services, instances, request, response }, token));
   server.maxConnections = MAX_CONNECTIONS;
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {

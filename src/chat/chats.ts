@@ -9,6 +9,7 @@ import type { LogFile } from "../chat-log/log-file.ts";
 import { MAX_TITLE_CHARS } from "../chat-log/state.ts";
 import { type ChatStore, type ChatSummary, runningElsewhere } from "../chat-log/store.ts";
 import type { ChatEvent } from "../protocol/events.ts";
+import type { Activity } from "../protocol/feed.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
 import { Chat } from "./chat.ts";
@@ -86,6 +87,13 @@ export class Chats {
 
   runsElsewhere(id: string): boolean {
     return this.loaded.get(id)?.elsewhere ?? this.store.isBusy(id);
+  }
+
+  activityOf(id: string): Activity {
+    const chat = this.find(id);
+    if (this.runsElsewhere(id)) return "elsewhere";
+    if (chat?.state.approvals[0] || chat?.state.questions[0]) return "waiting";
+    return chat?.running ? "running" : "idle";
   }
 
   /** A lease, during which what another window does in the chat is read as it happens. */

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { lazy, serial } from "../../base/async.ts";
 import { Emitter } from "../../base/emitter.ts";
-import { codeOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { ChatLog } from "../../chat-log/log.ts";
 import type { ChatStore } from "../../chat-log/store.ts";
@@ -29,6 +29,11 @@ export interface ForkOptions {
 
 function notOpen(id: string): OutriggerError {
   return new OutriggerError("not-found", `There is no open side chat with the id ${oneLine(id, 80)}.`);
+}
+
+/** Rethrows the failure to open a chat that is to be forked. */
+export function asUnknownSource(error: unknown): never {
+  throw codeOf(error) === "not-found" ? new OutriggerError("unknown-source", messageOf(error)) : error;
 }
 
 /** The parent's last event from before a side chat's last prompt, or else from before the fork. */

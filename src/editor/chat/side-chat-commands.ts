@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { OutriggerError } from "../../base/errors.ts";
 import type { SideChat } from "../../chat/side/side-chat.ts";
-import type { ForkOptions } from "../../chat/side/side-chats.ts";
+import { asUnknownSource, type ForkOptions } from "../../chat/side/side-chats.ts";
 import type { Feature } from "../feature.ts";
 import { pickModel } from "../models/picker.ts";
 import { plainLabel } from "../notify.ts";
@@ -16,9 +16,7 @@ export function sideChatCommands(ui: ChatUi): Feature["commands"] {
   const { app, panels, editorContext } = ui;
 
   async function open({ sourceId, terminalId, ...options }: Origin & ForkOptions): Promise<SideChat> {
-    const source = await ui.chat(sourceId).catch((error) => {
-      throw codeOf(error) === "not-found" ? new OutriggerError("unknown-source", messageOf(error)) : error;
-    });
+    const source = await ui.chat(sourceId).catch(asUnknownSource);
     if (terminalId === undefined) return ui.openSide(source, options);
     const subject = (): ReturnType<typeof editorContext.process> => editorContext.process(terminalId);
     return ui.openSide(source, { ...options, subject, about: await source.use(subject) });
