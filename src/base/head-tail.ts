@@ -1,6 +1,6 @@
 import { head, tail } from "./text.ts";
 
-export const cutMark = (count: number): string => `\n[${count} characters cut]\n`;
+const cutMark = (count: number): string => `\n[${count} characters cut]\n`;
 
 /** Keeps the start and the end of a text of any length, and counts what lies between. */
 export class HeadTail {

@@ -2,8 +2,8 @@ import { OutriggerError } from "../base/errors.ts";
 import { isObject, parseJson } from "../base/json.ts";
 import type { ChatEvent } from "../protocol/events.ts";
 
-export const CHAT_FORMAT = "outrigger-chat";
-export const CHAT_VERSION = 1;
+const CHAT_FORMAT = "outrigger-chat";
+const CHAT_VERSION = 1;
 
 export interface ChatIdentity {
   id: string;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { lazy } from "../base/async.ts";
-import { logFailure, OutriggerError } from "../base/errors.ts";
+import { logFailure, OutriggerError, refuse } from "../base/errors.ts";
 import { isInside } from "../disk/paths.ts";
 import type { Grant } from "../protocol/access.ts";
 import type { Settings } from "../protocol/settings.ts";
@@ -109,12 +109,7 @@ export class ChatShell {
   async require({ chatId, parentId }: Caller, id: string, toChange: boolean): Promise<ProcessInfo> {
     const own = await this.lookUp(chatId, id);
     const parents = own || !parentId ? undefined : await this.lookUp(parentId, id);
-    if (parents && toChange) {
-      throw new OutriggerError(
-        "refused",
-        `Refused: process ${id} belongs to the main chat. A side chat can only read it.`,
-      );
-    }
+    if (parents && toChange) refuse(`process ${id} belongs to the main chat. A side chat can only read it.`);
     const info = own ?? parents;
     if (!info)
       throw new OutriggerError("not-found", `This chat has no process ${id}. The action list shows those it has.`);

@@ -1,8 +1,10 @@
 // Finds the user's shell, npm and the CLIs of the table on this machine.
+
 import { execFile } from "node:child_process";
 import { realpath } from "node:fs/promises";
 import { homedir, userInfo } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { attempt } from "../base/errors.ts";
 import { findExecutables, pathFolders } from "../disk/executables.ts";
 import { readJson } from "../disk/files.ts";
 import type { Cli } from "../protocol/clis.ts";
@@ -16,7 +18,7 @@ const WINDOWS = process.platform === "win32";
 
 export const homeOf = (env: NodeJS.ProcessEnv): string => env.HOME ?? homedir();
 
-export async function findProgram(name: string, folders: readonly string[]): Promise<string | undefined> {
+async function findProgram(name: string, folders: readonly string[]): Promise<string | undefined> {
   return (
     await findExecutables(WINDOWS ? WINDOWS_EXTENSIONS.map((extension) => name + extension) : [name], folders)
   )[0];
@@ -93,14 +95,8 @@ export async function reportedVersion(file: string, env: NodeJS.ProcessEnv): Pro
   return versionIn(await ask(file, ["--version"], env));
 }
 
-function accountShell(): string | null {
-  try {
-    return userInfo().shell;
-  } catch {
-    // A container may run as a user without an account.
-    return null;
-  }
-}
+/** A container may run as a user without an account. */
+const accountShell = (): string | null | undefined => attempt(() => userInfo().shell);
 
 /** On pipes a shell would take itself for a script's: it would show no prompt and end at the first Ctrl+C. */
 function argumentsOnPipes(shell: string): string[] {

@@ -46,9 +46,8 @@ export class CommandHistory {
 
   /** A file that cannot be read gives an empty history: commands matter more than their record. */
   static async load(folder: string): Promise<CommandHistory> {
-    const found = stored.safeParse(
-      await readJson(join(folder, FILE)).catch(logFailure("A chat's list of commands cannot be read")),
-    ).data;
+    const json = await readJson(join(folder, FILE)).catch(logFailure("A chat's list of commands cannot be read"));
+    const found = stored.safeParse(json).data;
     return new CommandHistory(folder, found?.commands ?? [], found?.cwd);
   }
 

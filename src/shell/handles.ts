@@ -7,7 +7,7 @@ import type { Exit, Launch, ProcessHandle } from "./processes.ts";
 import { requireFolder } from "./programs.ts";
 
 /** Whether a request failed only because no host has the process any more. */
-export const isGone = (error: unknown): boolean => codeOf(error) === "not-found" || codeOf(error) === "host-died";
+const isGone = (error: unknown): boolean => codeOf(error) === "not-found" || codeOf(error) === "host-died";
 
 export function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
   return request.catch((error) => (isGone(error) ? undefined : Promise.reject(error)));

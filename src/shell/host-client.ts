@@ -19,7 +19,7 @@ export const noSuchProcess = (id: string): OutriggerError =>
 export class HostClient {
   private readonly known = new Map<string, ProcessInfo>();
   private readonly gone = new Set<string>();
-  private readonly watchers = new Map<string, Set<(event: HostEvent) => void>>();
+  private readonly received = new Emitter<{ id: string; event: HostEvent }>();
   private readonly changed = new Emitter<ProcessInfo>();
   readonly onDidChange = this.changed.event;
   private readonly inTurn = serial();
@@ -77,13 +77,7 @@ export class HostClient {
   }
 
   watch(id: string, listener: (event: HostEvent) => void): Disposable {
-    const listeners = this.watchers.get(id) ?? new Set();
-    this.watchers.set(id, listeners.add(listener));
-    return {
-      dispose: () => {
-        if (listeners.delete(listener) && listeners.size === 0) this.watchers.delete(id);
-      },
-    };
+    return this.received.event((received) => received.id === id && listener(received.event));
   }
 
   /** Lists a finished process that no host has. */
@@ -147,14 +141,7 @@ export class HostClient {
       this.known.delete(id);
       this.gone.delete(id);
     }
-    for (const listener of this.watchers.get(id) ?? []) {
-      try {
-        listener(event);
-      } catch (error) {
-        // A tab or plugin that fails must not cost the window its other terminals.
-        console.error(error);
-      }
-    }
+    this.received.fire({ id, event });
     if (info) this.changed.fire(info);
   }
 }

@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { lazy } from "../base/async.ts";
 import { head } from "../base/text.ts";
-import type { Settings } from "../protocol/settings.ts";
+import type { WindowPorts } from "../protocol/ports.ts";
 import {
   type LaunchSpec,
   MAX_SCROLLBACK,
@@ -27,10 +27,7 @@ import { maxLiveSetting } from "./settings.ts";
 /** Enough to know a command by, in lists and in the history. */
 export const MAX_TITLE = 2_000;
 
-export interface LauncherEnvironment {
-  distDir: string;
-  env: NodeJS.ProcessEnv;
-  settings: Settings;
+export interface LauncherEnvironment extends Pick<WindowPorts, "distDir" | "env" | "settings"> {
   sandbox(): Promise<SandboxStatus>;
   /** The variables that hold providers' keys. */
   keyVariables(): readonly string[];

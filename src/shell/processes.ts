@@ -1,8 +1,5 @@
-import type { Event } from "../base/emitter.ts";
 import type { Grant } from "../protocol/access.ts";
-import type { Owner } from "../protocol/terminal-host.ts";
-
-export type { Owner };
+import type { End, Owner } from "../protocol/terminal-host.ts";
 
 export interface Launch {
   owner: Owner;
@@ -20,11 +17,7 @@ export interface Launch {
   onOutput?(text: string, stream: "stdout" | "stderr"): void;
 }
 
-export interface Exit {
-  code: number | null;
-  signal: string | null;
-  timedOut: boolean;
-}
+export type Exit = Pick<End, "code" | "signal" | "timedOut">;
 
 export interface ProcessHandle {
   readonly id: string;
@@ -44,5 +37,4 @@ export interface Processes {
   launch(launch: Launch): Promise<ProcessHandle>;
   /** Why no PTY can be had, if none can. */
   ptyProblem(): Promise<string | undefined>;
-  readonly onDidChange: Event<void>;
 }

@@ -101,7 +101,6 @@ export function createTerminals({ ports, chats, sandbox, keyVariables }: Termina
     doctor: () => Promise.all([ptyCheck(), sandbox().then(sandboxCheck)]),
     processes: {
       ptyProblem,
-      onDidChange: (listener) => client.onDidChange(() => listener()),
       async launch(launch) {
         requireLocal(settings, "processes of plugins");
         return launchWithHandle(client, launcher, launch);

@@ -68,11 +68,8 @@ export class Instance implements PluginHost {
   private lastInvocation = 0;
   private declined = 0;
 
-  static spawn(setting: InstanceSetting): Instance {
-    return new Instance(setting);
-  }
-
-  private constructor({ plugin, environment, neighbours, sandbox, timing, log }: InstanceSetting) {
+  /** Starts the process. */
+  constructor({ plugin, environment, neighbours, sandbox, timing, log }: InstanceSetting) {
     this.plugin = plugin;
     this.environment = environment;
     this.neighbours = neighbours;

@@ -156,7 +156,7 @@ export class Supervised {
     if (sandbox.kind === "none") this.log("warn", "Running without a sandbox, with your full rights.");
     const timing = timingOf(environment.settings);
     const log = (level: LogLine["level"], text: string): void => this.log(level, text);
-    const instance = Instance.spawn({ plugin, environment, neighbours: family, sandbox, timing, log });
+    const instance = new Instance({ plugin, environment, neighbours: family, sandbox, timing, log });
     this.instance = instance;
 
     const said = await instance.load(family.summaries()).catch(this.failedTo("load"));

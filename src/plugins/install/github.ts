@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
+import { parseJson } from "../../base/json.ts";
 import { validate } from "../../protocol/validate.ts";
 import { checkArchiveSize } from "./budget.ts";
 
@@ -38,13 +39,7 @@ async function download(url: string, label: string, signal: AbortSignal): Promis
 
 function parseRelease(body: Buffer, api: string): z.infer<typeof releaseSchema> {
   const what = `${api} did not answer as GitHub's API does. Check the setting outrigger.plugins.githubApi`;
-  let value: unknown;
-  try {
-    value = JSON.parse(body.toString());
-  } catch {
-    throw new OutriggerError("download-failed", `${what}.`);
-  }
-  return validate(releaseSchema, value, what, "download-failed");
+  return validate(releaseSchema, parseJson(body.toString()), what, "download-failed");
 }
 
 /** The release's first zip; else the source of its tag, of `ref` or of the default branch. */

@@ -9,7 +9,7 @@ import type { PluginOperations } from "./operations.ts";
 
 export interface InstallPortParts {
   storageDir: string;
-  /** Functions, since both are made after the supervisor, which is made with the installPort. */
+  /** Functions, since both are made after the supervisor, which is made with this port. */
   installedPlugins(): InstalledPlugins;
   operations(): PluginOperations;
   ask(asker: string, title: string, paragraphs: string[]): Promise<boolean>;

@@ -1,4 +1,5 @@
 // This window's plugins. Keeps the supervisor in step with the registry, the linked folders and the workspace.
+
 import { unwatchFile, watchFile } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
@@ -6,12 +7,13 @@ import { lazy, onceEach, serial } from "../../base/async.ts";
 import { Emitter } from "../../base/emitter.ts";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
 import { readJson } from "../../disk/files.ts";
+import type { WindowPorts } from "../../protocol/ports.ts";
 import { validate } from "../../protocol/validate.ts";
 import type { PluginState, PluginSupervisor, RunnablePlugin } from "../contract.ts";
 import type { PluginDescription } from "../protocol/description.ts";
 import type { Permission } from "../protocol/permissions.ts";
 import { FolderWatch } from "./folder-watch.ts";
-import { ownPaths, REGISTRY_POLL_MS, visibleRecords, type Workspace } from "./layout.ts";
+import { ownPaths, REGISTRY_POLL_MS, visibleRecords } from "./layout.ts";
 import type { PluginRecord, RegistryFile } from "./registry-file.ts";
 import { findOffers, type Offer, type Surveyed, surveyPlugin } from "./survey.ts";
 
@@ -31,12 +33,6 @@ export interface PluginInfo {
   inWorkspace: boolean;
   outdated: boolean;
   trustedUnconfined: boolean;
-}
-
-export interface InstalledPluginsPorts {
-  storageDir: string;
-  workspace: Workspace;
-  notify(level: "warning", message: string): void;
 }
 
 interface Member extends Surveyed {
@@ -65,7 +61,7 @@ export class InstalledPlugins {
   readonly onDidChange = this.changed.event;
 
   constructor(
-    private readonly ports: InstalledPluginsPorts,
+    private readonly ports: Pick<WindowPorts, "storageDir" | "workspace" | "notify">,
     private readonly registry: RegistryFile,
     private readonly supervisor: PluginSupervisor,
   ) {

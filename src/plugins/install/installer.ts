@@ -8,12 +8,12 @@ import { abortable } from "../../base/async.ts";
 import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors.ts";
 import { unlessMissing } from "../../disk/files.ts";
 import { isInside } from "../../disk/paths.ts";
-import type { Settings } from "../../protocol/settings.ts";
+import type { WindowPorts } from "../../protocol/ports.ts";
 import type { PluginSupervisor } from "../contract.ts";
 import type { Consent } from "./consent.ts";
 import { surveyFolder } from "./folder.ts";
 import type { InstalledPlugins } from "./installed-plugins.ts";
-import { codeRoot, ownPaths, WORKSPACE_PLUGINS, type Workspace } from "./layout.ts";
+import { codeRoot, type OpenFolders, ownPaths, WORKSPACE_PLUGINS } from "./layout.ts";
 import { installDependencies } from "./npm.ts";
 import { isSame, type PluginRecord, type RegistryFile } from "./registry-file.ts";
 import type { Source } from "./source.ts";
@@ -23,7 +23,7 @@ import { type Staged, stageCopy, stageLink } from "./stage.ts";
 const LEFTOVER_MS = 24 * 60 * 60 * 1000;
 
 export interface InstallContext {
-  ports: { distDir: string; storageDir: string; workspace: Workspace; env: NodeJS.ProcessEnv; settings: Settings };
+  ports: WindowPorts;
   registry: RegistryFile;
   installedPlugins: InstalledPlugins;
   supervisor: PluginSupervisor;
@@ -42,7 +42,7 @@ export interface InstallOptions {
 }
 
 /** The plugin is installed, and did not start. */
-export class NotStartedError extends OutriggerError {
+class NotStartedError extends OutriggerError {
   constructor(
     readonly pluginId: string,
     cause: unknown,
@@ -69,7 +69,7 @@ async function sweep(root: string, records: readonly PluginRecord[]): Promise<vo
 }
 
 /** A repository's own plugin stays one, however its folder was named to us. */
-async function scopeOf(source: Source, workspace: Workspace): Promise<PluginRecord["scope"]> {
+async function scopeOf(source: Source, workspace: OpenFolders): Promise<PluginRecord["scope"]> {
   if (source.kind !== "path") return undefined;
   const folder = workspace.folders().find((open) => isInside(join(open, WORKSPACE_PLUGINS), source.origin));
   if (folder === undefined) return undefined;

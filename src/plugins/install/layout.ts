@@ -1,5 +1,7 @@
 // Where installed plugins are kept, and which of them a window sees. Activation reads this too, so it loads no library.
+
 import { join } from "node:path";
+import type { WindowPorts } from "../../protocol/ports.ts";
 import type { PluginRecord } from "./registry-file.ts";
 
 /** Where a repository keeps its own plugins, one folder each. */
@@ -8,10 +10,7 @@ export const WORKSPACE_PLUGINS = ".outrigger/plugins";
 /** How often a window looks for what another has changed. Polling works on any file system, and before the file exists. */
 export const REGISTRY_POLL_MS = 1_000;
 
-export interface Workspace {
-  folders(): readonly string[];
-  trusted(): boolean;
-}
+export type OpenFolders = WindowPorts["workspace"];
 
 export const registryFile = (storageDir: string): string => join(storageDir, "plugins", "registry.json");
 
@@ -34,7 +33,7 @@ export function ownPaths(storageDir: string, { id, scope }: { id: string; scope?
 }
 
 /** One record for each id: the user's own, else that of the first open and trusted folder that has one. */
-export function visibleRecords(records: readonly PluginRecord[], workspace: Workspace): PluginRecord[] {
+export function visibleRecords(records: readonly PluginRecord[], workspace: OpenFolders): PluginRecord[] {
   const visible = new Map<string, PluginRecord>();
   for (const folder of [undefined, ...(workspace.trusted() ? workspace.folders() : [])]) {
     for (const record of records) {

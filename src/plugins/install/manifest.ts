@@ -18,7 +18,7 @@ const WORKSPACE = "${workspace}";
 
 /** Also safe as a file name. */
 export const PLUGIN_ID = /^[A-Za-z0-9][\w.-]{0,63}$/;
-export const ID_RULE = "Use a letter or digit, then up to 63 letters, digits, dots, _ or -";
+const ID_RULE = "Use a letter or digit, then up to 63 letters, digits, dots, _ or -";
 
 export interface Manifest {
   id: string;

@@ -70,9 +70,8 @@ function localPathOf(dir: string, id: string, name: string, spec: string): strin
 
 /** A lock file names the folders that npm writes to. */
 async function isPlainLock(path: string): Promise<boolean> {
-  const lock = (await readJson(path).catch(
-    logFailure("A plugin's lock file cannot be read, so it is not followed"),
-  )) as { packages?: Record<string, { link?: boolean }> };
+  const json = await readJson(path).catch(logFailure("A plugin's lock file cannot be read, so it is not followed"));
+  const lock = json as { packages?: Record<string, { link?: boolean }> };
   const staysInside = ([place, entry]: [string, { link?: boolean }]): boolean =>
     place === "" || (place.startsWith("node_modules/") && !place.includes("..") && !entry?.link);
   return Boolean(lock?.packages) && Object.entries(lock.packages ?? {}).every(staysInside);

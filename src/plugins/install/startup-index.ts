@@ -1,10 +1,8 @@
 // What activation needs to know of the installed plugins. One small read, and no library.
 import { readFileSync } from "node:fs";
 import { oneLine } from "../../base/text.ts";
-import { registryFile, visibleRecords, type Workspace } from "./layout.ts";
+import { type OpenFolders, registryFile, visibleRecords } from "./layout.ts";
 import type { PluginRecord } from "./registry-file.ts";
-
-export { REGISTRY_POLL_MS, registryFile, WORKSPACE_PLUGINS } from "./layout.ts";
 
 export interface TitledCommand {
   /** The id in the editor. */
@@ -15,7 +13,7 @@ export interface TitledCommand {
   title?: string;
 }
 
-export const commandId = (plugin: string, name: string): string => `outrigger.plugin.${plugin}.${name}`;
+const commandId = (plugin: string, name: string): string => `outrigger.plugin.${plugin}.${name}`;
 
 export const commandTitle = (pluginName: string, { name, summary }: { name: string; summary: string }): string =>
   `${oneLine(pluginName, 60)}: ${oneLine(summary, 160) || name}`;
@@ -41,7 +39,7 @@ export interface PluginIndex {
 }
 
 /** Of the enabled plugins of this window. The file is not validated here: the product does that, and reports it. */
-export function readPluginIndex(storageDir: string, workspace: Workspace): PluginIndex {
+export function readPluginIndex(storageDir: string, workspace: OpenFolders): PluginIndex {
   try {
     const { plugins }: { plugins: PluginRecord[] } = JSON.parse(readFileSync(registryFile(storageDir), "utf8"));
     const enabled = visibleRecords(plugins, workspace).filter((record) => record.enabled);
@@ -50,6 +48,7 @@ export function readPluginIndex(storageDir: string, workspace: Workspace): Plugi
       needsFeatures: enabled.some(({ description, code }) => description?.service || code === undefined),
     };
   } catch {
+    // Most users have no plugins, and so no file.
     return { commands: [], needsFeatures: false };
   }
 }

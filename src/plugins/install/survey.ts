@@ -6,7 +6,7 @@ import { unlessMissing } from "../../disk/files.ts";
 import { isInside } from "../../disk/paths.ts";
 import type { Permission } from "../protocol/permissions.ts";
 import { surveyFolder } from "./folder.ts";
-import { codeDir, WORKSPACE_PLUGINS, type Workspace } from "./layout.ts";
+import { codeDir, type OpenFolders, WORKSPACE_PLUGINS } from "./layout.ts";
 import { readManifest } from "./manifest.ts";
 import type { PluginRecord } from "./registry-file.ts";
 
@@ -95,7 +95,7 @@ async function offersIn(folder: string, warn: (message: string) => void): Promis
 }
 
 /** Nothing of an untrusted workspace is read. */
-export async function findOffers(workspace: Workspace, warn: (message: string) => void): Promise<Offer[]> {
+export async function findOffers(workspace: OpenFolders, warn: (message: string) => void): Promise<Offer[]> {
   if (!workspace.trusted()) return [];
   const offered = (folder: string): Promise<Offer[]> =>
     offersIn(folder, warn).catch((error) => {

@@ -1,4 +1,4 @@
-import { type Deferred, deferred } from "../../base/async.ts";
+import { abortable, type Deferred, deferred } from "../../base/async.ts";
 import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
 import { encodeFrameHead, type FrameLimits, FrameReader } from "./frames.ts";
 import { PLUGIN_LIMITS } from "./limits.ts";
@@ -62,13 +62,7 @@ export class Peer {
       return Promise.reject(error);
     }
     this.pending.set(id, reply);
-    if (!signal) return reply.promise;
-    const onAbort = (): void => {
-      this.pending.delete(id);
-      reply.reject(signal.reason);
-    };
-    signal.addEventListener("abort", onAbort, { once: true });
-    return reply.promise.finally(() => signal.removeEventListener("abort", onAbort));
+    return signal ? abortable(reply.promise, signal).finally(() => this.pending.delete(id)) : reply.promise;
   }
 
   notify(request: Request): void {

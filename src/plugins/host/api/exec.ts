@@ -25,11 +25,8 @@ export function execApi(programs: Programs): Handlers<"exec"> {
         if (run.truncated) return;
         bytes += Buffer.byteLength(text);
         run.truncated = bytes > MAX_BYTES;
-        if (run.truncated)
-          starting
-            .then(({ handle }) => handle.stop())
-            .catch(logFailure("A plugin's command was not stopped at its output limit"));
-        else run.chunk += text;
+        if (!run.truncated) run.chunk += text;
+        else starting.then(({ handle }) => handle.stop()).catch(logFailure("A plugin's command was not stopped"));
       }
       const request = { run: command, cwd, env, timeoutMs: Math.min(timeoutMs, MAX_MS), onOutput };
       const starting = programs.start(request, call);
