@@ -1,4 +1,4 @@
-// Activation registers what package.json declares and nothing more. The product loads on first use.
+// Activation registers what package.json declares and nothing more. The features load on first use.
 import * as vscode from "vscode";
 import { lazy } from "./base/async.ts";
 import { messageOf } from "./base/errors.ts";

@@ -144,7 +144,7 @@ function next(state: ChatState, event: ChatEvent, log: ChatLog): ChatState {
   }
   const earlier = emptyState();
   for (const standing of standingEvents(log, event.seq)) apply(earlier, standing);
-  // A rewind takes back the conversation, not its name, its model, what it cost or what still waits.
+  // A rewind takes back what was said, not the chat's name, its model, what it cost or what still waits.
   const { title, usage, queue, model, reasoning, boundarySeq } = state;
   return { ...earlier, title, usage, queue, model, reasoning, boundarySeq };
 }

@@ -69,7 +69,7 @@ export class BackgroundTasks {
       {
         parentId: parent.role.parentId,
         access: () => narrowest(access, parent.access),
-        restraint: parent.role.restraint,
+        sideLimits: parent.role.sideLimits,
         tools: parent.lastTools?.filter(({ name }) => !NOT_FOR_TASKS.has(name)),
         requestApproval: (request, asker) =>
           parent.replies.requestApproval(

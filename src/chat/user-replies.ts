@@ -74,6 +74,7 @@ export class UserReplies {
     waiting.set(id, reply.resolve);
     try {
       this.log.append(asked);
+      // Only Stop rejects, and that is thrown below, once the log says so.
       const answer = await abortable(reply.promise, signal).catch(() => undefined);
       this.log.append(answered(answer));
       signal.throwIfAborted();

@@ -22,3 +22,8 @@ export function notify(
   const { showInformationMessage: info, showWarningMessage: warning, showErrorMessage: error } = vscode.window;
   return { info, warning, error }[level](plainNotification(message), ...actions);
 }
+
+/** Asks in a modal dialog. Resolves with whether the user chose `action`. */
+export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
+  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
+}

@@ -5,7 +5,7 @@ import { Emitter } from "../base/emitter.ts";
 import { clipMiddle } from "../base/text.ts";
 import type { Settings } from "../protocol/settings.ts";
 import { modelPorts } from "./models/ports.ts";
-import { notify } from "./notify.ts";
+import { confirm, notify } from "./notify.ts";
 import { filePorts } from "./review/ports.ts";
 import { windowId } from "./terminals/startup.ts";
 
@@ -73,11 +73,7 @@ export async function editorPorts(context: vscode.ExtensionContext): Promise<Por
     },
     privatePaths: privatePaths(context),
     notify: (level, message) => void notify(level, message),
-    async confirm(asker, { title, subject, reasons }) {
-      const detail = [clipMiddle(subject, MAX_DIALOG_CHARS), ...reasons].join("\n\n");
-      return (
-        (await vscode.window.showWarningMessage(`${asker}: ${title}`, { modal: true, detail }, "Allow")) === "Allow"
-      );
-    },
+    confirm: (asker, { title, subject, reasons }) =>
+      confirm(`${asker}: ${title}`, [clipMiddle(subject, MAX_DIALOG_CHARS), ...reasons].join("\n\n"), "Allow"),
   };
 }

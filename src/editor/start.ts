@@ -29,7 +29,7 @@ export async function startFeatures(context: vscode.ExtensionContext): Promise<F
     chat,
     generalFeature(app, context),
     terminals,
-    modelFeature(app, context),
+    modelFeature(app),
     reviewFeature(app, context),
     pluginFeature(app, context),
     mcpFeature(app, context),

@@ -25,11 +25,6 @@ import {
   toProvider,
 } from "./providers.ts";
 
-export type { Adapter, Attempt } from "./adapter.ts";
-export { baseUrlSchema, EDITOR_PROVIDER, type ProviderEntry } from "./providers.ts";
-
-export type { ListedModel };
-
 export interface ProxyState {
   url: string;
   noProxy: string[];

@@ -1,8 +1,5 @@
 // Where the side that installs plugins meets the side that runs them.
 
-import type { Event } from "../base/emitter.ts";
-import type { Hooks } from "../protocol/hooks.ts";
-import type { Tool } from "../tools/tool.ts";
 import type { PluginDescription } from "./protocol/description.ts";
 import type { ResultOf } from "./protocol/methods.ts";
 import type { Permission } from "./protocol/permissions.ts";
@@ -74,32 +71,6 @@ export interface InstallPort {
   disable(asker: string, id: string): Change;
   /** Keeps the data. */
   remove(asker: string, id: string): Change;
-}
-
-/** Runs plugins. A call that names an id that was not `set` rejects with code `not-found`. */
-export interface PluginSupervisor {
-  /** Adds a plugin as idle, after stopping the one of the same id. Starts nothing. */
-  set(plugin: RunnablePlugin): Promise<void>;
-  /** Stops and forgets a plugin. Those that depend on it fail, and name it. */
-  delete(id: string): Promise<void>;
-  /** Starts a plugin after its `deps`, also one that has failed. Rejects with the cause. */
-  start(id: string): Promise<PluginDescription>;
-  /** Starts each idle plugin that has work of its own or no description yet. Never rejects. */
-  startServices(): Promise<void>;
-  /** Back to idle, after `onShutdown`. */
-  stop(id: string): Promise<void>;
-  restart(id: string): Promise<PluginDescription>;
-  state(id: string): PluginState | undefined;
-  /** Fires with the id whose state has changed. */
-  readonly onDidChange: Event<string>;
-  /** `name` may be an alias. Starts an idle plugin. */
-  runCommand(id: string, name: string, argv: readonly string[], options?: CommandOptions): Promise<CommandResult>;
-  /** The newest lines, also of earlier starts in this window. */
-  logs(id: string): readonly LogLine[];
-  readonly onLog: Event<LogLine>;
-  tools(): Promise<Tool[]>;
-  readonly hooks: Hooks;
-  dispose(): Promise<void>;
 }
 
 /** The file of a plugin's audit log in its `stateDir`. */

@@ -5,8 +5,8 @@ import type { Check } from "../protocol/doctor.ts";
 import type { Hooks } from "../protocol/hooks.ts";
 import { accessSetting } from "../protocol/settings.ts";
 import type { Tool } from "../tools/tool.ts";
-import type { PluginSupervisor } from "./contract.ts";
 import { createSupervisor, type PluginNeeds } from "./host/create-supervisor.ts";
+import type { Supervisor } from "./host/supervisor.ts";
 import { createInstallPort } from "./install/install-port.ts";
 import { InstalledPlugins, type PluginInfo } from "./install/installed-plugins.ts";
 import { registryFile } from "./install/layout.ts";
@@ -17,7 +17,7 @@ import { type TitledCommand, titledCommands } from "./install/startup-index.ts";
 export interface Plugins {
   hooks: Hooks;
   operations: PluginOperations;
-  supervisor: PluginSupervisor;
+  supervisor: Supervisor;
   /** Reads what is installed, once, and starts the plugins that have work of their own. Never rejects. */
   ready(): Promise<void>;
   /** After the workspace's folders, trust or own plugins have changed. Never rejects. */

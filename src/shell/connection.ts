@@ -37,7 +37,7 @@ export class Connection {
     private readonly socket: Socket,
   ) {}
 
-  /** `first` gets the result before any event that follows it, which awaiting the promise cannot promise. */
+  /** `first` gets the result before any event that follows it, which `await` would not ensure. */
   request<M extends keyof HostMethods>(
     method: M,
     params: Params<M>,

@@ -7,7 +7,7 @@ import type { HostAddress, HostEvent, HostMethods, ProcessInfo } from "../protoc
 import { Connection, type Params, type Result } from "./connection.ts";
 import { type HostPlace, lastAddress, startHost } from "./host-process.ts";
 
-/** A host that does not answer in this time is left to itself. */
+/** A host that does not answer in this time is given up, and a new one is started. */
 const HELLO_TIMEOUT_MS = 20_000;
 /** Processes that no host knows any more, but which can still be shown. */
 const KEPT_GONE = 200;

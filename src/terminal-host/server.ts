@@ -23,7 +23,7 @@ import { createHandlers } from "./methods.ts";
 import { Reads } from "./reads.ts";
 import { ProcessTable } from "./table.ts";
 import { startClock } from "./tree.ts";
-import { type Remains, startWatchdog, sweep } from "./watchdog.ts";
+import { type SweepTargets, startWatchdog, sweep } from "./watchdog.ts";
 
 /** Until it has shown the token, a peer gets this much room and time. */
 const MAX_GREETING = 1_024;
@@ -63,22 +63,22 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
   const reads = new Reads(emit);
 
   const marked = { prefix: table.prefix, since: startClock() };
-  const remains = (): Remains => ({
+  const sweepTargets = (): SweepTargets => ({
     pids: table.live.map(({ info }) => info.pid),
     placeholders: table.placeholders.paths,
     marked,
     folder,
   });
   const watchdog = startWatchdog(folder);
-  watchdog.update(remains());
-  table.onDidChangeLive(() => watchdog.update(remains()));
+  watchdog.update(sweepTargets());
+  table.onDidChangeLive(() => watchdog.update(sweepTargets()));
 
   let endReason: EndReason = "dispose";
   const end = lazy(async (): Promise<void> => {
     server.close();
     forgetAddress(addressFile, token);
     await table.stopAll(endReason);
-    await sweep(remains());
+    await sweep(sweepTargets());
     watchdog.dismiss();
     setImmediate(() => process.exit(0));
   });

@@ -6,7 +6,7 @@ import { removeIfEmpty } from "./placeholders.ts";
 import { endTree } from "./tree.ts";
 
 /** All that a host would leave behind. */
-export interface Remains {
+export interface SweepTargets {
   pids: number[];
   /** Finds what the agent's and plugins' commands detached. */
   marked: { prefix: string; since: number };
@@ -14,7 +14,7 @@ export interface Remains {
   folder: string;
 }
 
-export async function sweep({ pids, marked, placeholders, folder }: Remains): Promise<void> {
+export async function sweep({ pids, marked, placeholders, folder }: SweepTargets): Promise<void> {
   await endTree({ roots: pids, marked, hangUp: true });
   placeholders.forEach(removeIfEmpty);
   // What stays is in the system's temporary folder, and no window is left to tell.
@@ -28,7 +28,7 @@ export async function sweepFrom(file: string): Promise<void> {
 }
 
 /** A shell that sleeps until the host's end of its input closes, as it does even on KILL, and then sweeps up. */
-export function startWatchdog(folder: string): { update(remains: Remains): void; dismiss(): void } {
+export function startWatchdog(folder: string): { update(targets: SweepTargets): void; dismiss(): void } {
   // On Windows a job object ends a process's children with it.
   if (process.platform === "win32") return { update() {}, dismiss() {} };
   const file = join(folder, "remains");
@@ -38,10 +38,10 @@ export function startWatchdog(folder: string): { update(remains: Remains): void;
   // Terminals work without a watchdog, which matters only if the host is killed.
   shell.on("error", () => {});
   return {
-    update(remains) {
+    update(targets) {
       try {
         // One write in place, with each launch and end. Only the first line counts.
-        writeSync(fd, `${JSON.stringify(remains)}\n`, 0);
+        writeSync(fd, `${JSON.stringify(targets)}\n`, 0);
       } catch {
         // On a full disk the watchdog goes by an older list.
       }

@@ -19,7 +19,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 const allowedToolsSetting = setting("tools.allow", z.array(z.string()).default([]));
 
 /** The limits of a side chat, on top of its parent's access. */
-export interface Restraint {
+export interface SideChatLimits {
   /** `ask` holds the chat to reading until the user allows its first write. */
   mode(): "ask" | "read-only" | "inherit";
   unlock(): void;
@@ -27,10 +27,10 @@ export interface Restraint {
   caution(path: string): { reason: string; accept(): void } | undefined;
 }
 
-export interface GateKeeper {
+export interface GateClient {
   /** What the asker may do without asking. */
   access(): Access;
-  restraint?: Restraint;
+  sideLimits?: SideChatLimits;
   ask(request: ApprovalRequest, signal?: AbortSignal): Promise<ApprovalAnswer>;
 }
 
@@ -143,7 +143,7 @@ async function saveRule(settings: Settings, need: Need, rule: string): Promise<v
 }
 
 /** The one place that decides whether a step runs, asks the user or is refused. */
-export function createGate(settings: Settings, workspace: Workspace, keeper: GateKeeper): Permit {
+export function createGate(settings: Settings, workspace: Workspace, keeper: GateClient): Permit {
   return async (need, signal) => {
     const access = keeper.access();
     const boundary = await workspace.boundary();
@@ -151,15 +151,15 @@ export function createGate(settings: Settings, workspace: Workspace, keeper: Gat
     const reasons = [...step.reasons];
     const asksNetwork = need.kind === "command" && need.network === true;
 
-    const { restraint } = keeper;
-    const mode = restraint?.mode();
+    const { sideLimits } = keeper;
+    const mode = sideLimits?.mode();
     if (mode === "read-only" && (step.writes || asksNetwork)) {
       refuse("this side chat is read-only (outrigger.sideChat.access). Answer without changing anything.");
     }
-    if (restraint && step.beyond) refuse(`a side chat never has more access than its parent. ${reasons.join(" ")}`);
+    if (sideLimits && step.beyond) refuse(`a side chat never has more access than its parent. ${reasons.join(" ")}`);
     const firstWrite = mode === "ask" && step.writes;
     if (firstWrite) reasons.unshift("This side chat has only read so far. Allowing gives it the main chat's access.");
-    const caution = need.kind === "write" ? restraint?.caution(need.path) : undefined;
+    const caution = need.kind === "write" ? sideLimits?.caution(need.path) : undefined;
     if (caution) reasons.push(caution.reason);
 
     if (reasons.length > 0) {
@@ -171,7 +171,7 @@ export function createGate(settings: Settings, workspace: Workspace, keeper: Gat
       if (answer === "deny")
         refuse("the user declined this step. Do not try it another way; ask what they want instead.");
       if (answer === "always" && rule) await saveRule(settings, need, rule);
-      if (firstWrite) restraint?.unlock();
+      if (firstWrite) sideLimits?.unlock();
       caution?.accept();
     }
     signal?.throwIfAborted();

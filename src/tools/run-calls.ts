@@ -11,7 +11,7 @@ import type { Hooks } from "../protocol/hooks.ts";
 import type { ToolCall } from "../protocol/messages.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { createGate, type Restraint } from "./gate.ts";
+import { createGate, type SideChatLimits } from "./gate.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
 /** About 30,000 tokens. Our own tools stay below it; this holds for plugins and MCP servers. */
@@ -34,7 +34,7 @@ export interface Asker extends StepPosition {
 export interface CallerRole {
   /** Set in a side chat and in its background tasks. */
   parentId?: string;
-  restraint?: Restraint;
+  sideLimits?: SideChatLimits;
   /** Takes approvals to another chat's view. */
   requestApproval?(request: ApprovalRequest, asker: Asker): Promise<ApprovalAnswer>;
 }
@@ -70,7 +70,7 @@ function contextFor(chat: CallingChat, call: ToolCall, { turn, step, signal }: S
   const asker = { callId: call.id, turn, step, signal };
   const gate = createGate(environment.settings, workspace, {
     access: () => chat.access,
-    restraint: role.restraint,
+    sideLimits: role.sideLimits,
     ask: (request, own = signal) =>
       role.requestApproval?.(request, { ...asker, signal: own }) ??
       replies.requestApproval(request, { ...asker, signal: own }),

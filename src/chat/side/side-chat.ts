@@ -6,7 +6,7 @@ import type { ChatIdentity } from "../../chat-log/log-lines.ts";
 import type { Attachment, Note } from "../../protocol/events.ts";
 import { setting } from "../../protocol/settings.ts";
 import { FINDING_HEADING } from "../../protocol/view-constants.ts";
-import type { Restraint } from "../../tools/gate.ts";
+import type { SideChatLimits } from "../../tools/gate.ts";
 import { Chat } from "../chat.ts";
 import { describePresent, digest } from "./digest.ts";
 
@@ -20,7 +20,7 @@ const ASK_FOR_FINDING =
 export type Subject = () => Promise<Attachment>;
 
 /** A chat that points into its parent's log, and what ties it to that parent. */
-export class SideChat implements Restraint {
+export class SideChat implements SideChatLimits {
   readonly chat: Chat;
   subject?: Subject;
   /** Held while this side chat is open or can be reopened. */
@@ -42,7 +42,7 @@ export class SideChat implements Restraint {
     this.chat = new Chat(parent.environment, parent.workspace, identity, log, {
       parentId: parent.id,
       access: () => parent.access,
-      restraint: this,
+      sideLimits: this,
       tools: parent.lastTools,
       briefing: () => this.briefing(),
     });
@@ -52,7 +52,7 @@ export class SideChat implements Restraint {
     return this.chat.id;
   }
 
-  mode(): ReturnType<Restraint["mode"]> {
+  mode(): ReturnType<SideChatLimits["mode"]> {
     const mode = sideAccessSetting(this.parent.environment.settings);
     return mode === "ask" && this.unlocked ? "inherit" : mode;
   }
@@ -61,7 +61,7 @@ export class SideChat implements Restraint {
     this.unlocked = true;
   }
 
-  caution(path: string): ReturnType<Restraint["caution"]> {
+  caution(path: string): ReturnType<SideChatLimits["caution"]> {
     const { log, state } = this.parent;
     if (state.openTurnSeq === undefined) return undefined;
     const change = log
@@ -84,7 +84,7 @@ export class SideChat implements Restraint {
     this.chat.record({ type: "notice", level: "info", text: "Sent to the main chat." });
   }
 
-  /** A summary for the user to edit and send back. It does not join the conversation. */
+  /** A summary for the user to edit and send back. It does not join the chat. */
   draftFinding(signal: AbortSignal): Promise<string> {
     return this.chat.engine.askAside(ASK_FOR_FINDING, signal);
   }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { lazy, serial } from "../../base/async.ts";
 import { Emitter } from "../../base/emitter.ts";
-import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { ChatLog } from "../../chat-log/log.ts";
 import type { ChatStore } from "../../chat-log/store.ts";
@@ -55,7 +55,9 @@ export class SideChats {
   readonly asleep = new Set<string>();
   /** What reads or deletes scratch copies takes turns, so that a side chat that is leaving does not come back. */
   private readonly inOrder = serial();
-  private readonly sweep = lazy(() => this.scratch.deleteOlderThan(SCRATCH_LIFETIME_MS).catch(() => {}));
+  private readonly sweep = lazy(() =>
+    this.scratch.deleteOlderThan(SCRATCH_LIFETIME_MS).catch(logFailure("Old side chats were not removed")),
+  );
 
   constructor(
     private readonly chats: Chats,
@@ -135,7 +137,7 @@ export class SideChats {
     });
   }
 
-  /** The one closed last, with its conversation. */
+  /** The one closed last, with its messages. */
   reopen(): Promise<SideChat> {
     return this.inOrder(async () => {
       const last = this.closed.at(-1);

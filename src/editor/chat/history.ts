@@ -7,7 +7,7 @@ import type { Chat } from "../../chat/chat.ts";
 import { toMarkdown } from "../../chat-log/markdown.ts";
 import type { ChatSummary } from "../../chat-log/store.ts";
 import type { Feature } from "../feature.ts";
-import { notify, plainLabel } from "../notify.ts";
+import { confirm, notify, plainLabel } from "../notify.ts";
 import { textArgument } from "./arguments.ts";
 import type { ChatUi } from "./chat-ui.ts";
 
@@ -42,9 +42,8 @@ export function historyCommands(ui: ChatUi): Feature["commands"] {
   }
 
   async function askDelete(id: string, title: string): Promise<void> {
-    const options = { modal: true, detail: "Its side chats close and its processes end. Your files stay as they are." };
-    if (await vscode.window.showWarningMessage(`Delete the chat “${title}”?`, options, "Delete"))
-      await chats.delete(id);
+    const detail = "Its side chats close and its processes end. Your files stay as they are.";
+    if (await confirm(`Delete the chat “${title}”?`, detail, "Delete")) await chats.delete(id);
   }
 
   function itemOf({ id, title, cwd, updatedAt, problem, excerpt }: ChatSummary & { excerpt?: string }): Item {

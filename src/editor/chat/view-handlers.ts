@@ -19,6 +19,7 @@ const run = async (command: string, ...args: unknown[]): Promise<void> => {
 };
 
 const statOf = (path: string): Thenable<vscode.FileStat | undefined> =>
+  // The caller looks elsewhere, and says so when it finds nothing.
   vscode.workspace.fs.stat(vscode.Uri.file(path)).then(undefined, () => undefined);
 
 /** Models often give only the end of a path. */

@@ -1,7 +1,9 @@
 // The models that other extensions offer through `vscode.lm`, such as Copilot's.
+
 import * as vscode from "vscode";
 import { OutriggerError } from "../../base/errors.ts";
-import type { Adapter, Attempt, ModelPorts } from "../../models/models.ts";
+import type { Adapter, Attempt } from "../../models/adapter.ts";
+import type { ModelPorts } from "../../models/models.ts";
 import type { Message, ReplyPart } from "../../protocol/messages.ts";
 
 /** Ids are unique only within a vendor. */

@@ -1,4 +1,3 @@
-import type * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
 import type { ModelChoice } from "../../chat/model-choice.ts";
@@ -10,7 +9,7 @@ import { changeKey, setUpModel } from "./set-up.ts";
 
 const where = z.object({ sessionId: z.string().optional() }).default({});
 
-export function modelFeature(app: App, _context: vscode.ExtensionContext): Feature {
+export function modelFeature(app: App): Feature {
   /** Each command takes `(value?, {sessionId?}?)` or `({sessionId?})`, and asks when it has no value. */
   const command =
     (run: (choice: ModelChoice, value: unknown) => Promise<unknown>): CommandHandler =>

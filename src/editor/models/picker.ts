@@ -2,7 +2,9 @@ import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Chat } from "../../chat/chat.ts";
-import { EDITOR_PROVIDER, type ListedModel, splitModelId } from "../../models/models.ts";
+import type { ListedModel } from "../../models/listing.ts";
+import { splitModelId } from "../../models/models.ts";
+import { EDITOR_PROVIDER } from "../../models/providers.ts";
 import { REASONING_LEVELS, type Reasoning } from "../../protocol/messages.ts";
 import { plainLabel } from "../notify.ts";
 
@@ -13,7 +15,7 @@ export interface Source {
   id: string;
   name: string;
   models: Promise<ListedModel[]>;
-  /** Not worth a row when it fails: the user never asked for it. */
+  /** Shows no row when it fails: the user never asked for it. */
   optional?: boolean;
 }
 

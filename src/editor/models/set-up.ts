@@ -1,8 +1,10 @@
 // From nothing to a model that answers: a provider, its key or address, a test of the connection, a model.
+
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { baseUrlSchema, EDITOR_PROVIDER, type ProviderEntry, type ProviderStatus } from "../../models/models.ts";
+import type { ProviderStatus } from "../../models/models.ts";
+import { baseUrlSchema, EDITOR_PROVIDER, type ProviderEntry } from "../../models/providers.ts";
 import { plainLabel, plainNotification } from "../notify.ts";
 import { chooseModel, type Source } from "./picker.ts";
 

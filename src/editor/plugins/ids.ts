@@ -1,4 +1,4 @@
-/** Not declared, since only we call it. Activation and the product are separate bundles and share no state. */
+/** Not declared, since only we call it. Activation and the features are separate bundles and share no state. */
 export const SYNC_COMMANDS = "_outrigger.plugins.syncCommands";
 export const RUN_COMMAND = "outrigger.plugins.run";
 

@@ -1,9 +1,10 @@
 // Tells the user of what waits for their consent: a repository's own plugins, and a linked one that wants more.
+
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type * as vscode from "vscode";
 import type { PluginInfo } from "../../plugins/install/installed-plugins.ts";
-import { WORKSPACE_PLUGINS } from "../../plugins/install/startup-index.ts";
+import { WORKSPACE_PLUGINS } from "../../plugins/install/layout.ts";
 import { notify } from "../notify.ts";
 import { ANNOUNCED } from "./ids.ts";
 
@@ -37,7 +38,7 @@ export class Offers {
     this.problems = new Map(linked.map(({ id, error }) => [id, error]));
   }
 
-  /** Activation loads the product for any folder that is not marked, so those that offer nothing are marked too. */
+  /** Activation loads the features for any folder that is not marked, so those that offer nothing are marked too. */
   async markAllSeen(folders: readonly string[]): Promise<void> {
     for (const root of folders.map((folder) => join(folder, WORKSPACE_PLUGINS))) {
       // The search for offers reports a folder that cannot be read.

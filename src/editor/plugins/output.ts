@@ -1,4 +1,4 @@
-// Where plugins' words appear: one channel for the output of commands, and a log for each plugin.
+// Where plugins' output goes: one channel for the output of commands, and a log for each plugin.
 import { stripVTControlCharacters } from "node:util";
 import * as vscode from "vscode";
 import { lazy } from "../../base/async.ts";

@@ -9,7 +9,7 @@ import type { PluginInfo } from "../../plugins/install/installed-plugins.ts";
 import { checkNewName } from "../../plugins/install/scaffold.ts";
 import { commandTitle } from "../../plugins/install/startup-index.ts";
 import type { CommandSpec } from "../../plugins/protocol/description.ts";
-import { notify, plainLabel } from "../notify.ts";
+import { confirm, notify, plainLabel } from "../notify.ts";
 import { splitArguments } from "./split-arguments.ts";
 import { STATUS } from "./tree.ts";
 
@@ -17,7 +17,7 @@ const { window } = vscode;
 
 export const askConsent: Consent = async (request) => {
   const { title, paragraphs, action } = consentText(request);
-  return (await window.showWarningMessage(title, { modal: true, detail: paragraphs.join("\n\n") }, action)) === action;
+  return confirm(title, paragraphs.join("\n\n"), action);
 };
 
 export async function askTrust(id: string, problem: string): Promise<boolean> {
@@ -25,8 +25,7 @@ export async function askTrust(id: string, problem: string): Promise<boolean> {
     `${id} could then do all that you can: read your files and keys, run programs and use the network. Its list of permissions would not hold it back.`,
     `There is no sandbox on this machine: ${problem}`,
   ].join("\n\n");
-  const action = `Trust ${id}`;
-  return (await window.showWarningMessage(`Run ${id} without a sandbox?`, { modal: true, detail }, action)) === action;
+  return confirm(`Run ${id} without a sandbox?`, detail, `Trust ${id}`);
 }
 
 export async function askRemoval(

@@ -3,12 +3,8 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
-import {
-  REGISTRY_POLL_MS,
-  readPluginIndex,
-  registryFile,
-  WORKSPACE_PLUGINS,
-} from "../../plugins/install/startup-index.ts";
+import { REGISTRY_POLL_MS, registryFile, WORKSPACE_PLUGINS } from "../../plugins/install/layout.ts";
+import { readPluginIndex } from "../../plugins/install/startup-index.ts";
 import { ANNOUNCED, AVAILABLE_COMMANDS, RUN_COMMAND, SYNC_COMMANDS } from "./ids.ts";
 
 const workspace = {
@@ -28,8 +24,8 @@ async function hasNewOffers(context: vscode.ExtensionContext): Promise<boolean> 
 }
 
 /**
- * Keeps installed plugins' commands callable, also before the product has loaded. Runs during activation, so it reads
- * one file, and loads the product only afterwards and only for a plugin that cannot wait for its first use.
+ * Keeps installed plugins' commands callable, also before the features have loaded. Runs during activation, so it reads
+ * one file, and loads the features only afterwards and only for a plugin that cannot wait for its first use.
  */
 export function registerPluginCommands(context: vscode.ExtensionContext, load: () => Promise<unknown>): void {
   const storageDir = context.globalStorageUri.fsPath;

@@ -7,7 +7,7 @@ import type { ProcessInfo } from "../../protocol/terminal-host.ts";
 import { validate } from "../../protocol/validate.ts";
 import type { CommandHandler, Feature } from "../feature.ts";
 import { notify } from "../notify.ts";
-import { Launcher } from "./launcher.ts";
+import { TabLauncher } from "./launcher.ts";
 import { pickProcess, pickTarget } from "./pickers.ts";
 import { ProcessTree } from "./process-tree.ts";
 import { hasTerminalsToRestore } from "./startup.ts";
@@ -43,7 +43,7 @@ function summary({ id, title, owner, pid, end }: ProcessInfo): object {
 export function terminalFeature(app: App, context: vscode.ExtensionContext): TerminalFeature {
   const { terminals } = app;
   const tabs = new Tabs(terminals);
-  const launcher = new Launcher(app, tabs);
+  const launcher = new TabLauncher(app, tabs);
   const tree = new ProcessTree(terminals);
   context.subscriptions.push(...tabs.watch(), ...tree.watch());
   if (hasTerminalsToRestore(context)) {

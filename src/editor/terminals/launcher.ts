@@ -15,7 +15,7 @@ const WITHOUT_PTY =
 export const nameOf = (target: string): string => CLIS.find(({ id }) => id === target)?.name ?? "Shell";
 
 /** Starts the user's shell and CLIs. */
-export class Launcher {
+export class TabLauncher {
   private toldOfPipes = false;
 
   constructor(

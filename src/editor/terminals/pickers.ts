@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { CLIS, type Cli, type LaunchMode } from "../../protocol/clis.ts";
 import type { ProcessInfo } from "../../protocol/terminal-host.ts";
 import type { CliStatus, Clis, LaunchPlan } from "../../terminals/clis.ts";
-import { plainLabel } from "../notify.ts";
+import { confirm, plainLabel } from "../notify.ts";
 import { describeState, OWNER_NAMES, shortTitle } from "./wording.ts";
 
 export interface Choice {
@@ -79,5 +79,5 @@ export async function pickProcess(processes: readonly ProcessInfo[], placeHolder
 
 export async function confirmLaunch(question: string, { shown, cwd }: LaunchPlan, action: string): Promise<boolean> {
   const detail = `Command: ${shown}\nFolder: ${cwd}\n\nIt runs with your full rights, outside Outrigger's sandbox.`;
-  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
+  return confirm(question, detail, action);
 }

@@ -13,7 +13,7 @@ const storeOf = (context: vscode.ExtensionContext): string => join(context.globa
 const hasHost = (context: vscode.ExtensionContext, id: string): boolean =>
   existsSync(join(storeOf(context), "hosts", `${id}.json`));
 
-/** Kept among the subscriptions, because activation and the product are two bundles with a copy of this module each. */
+/** Kept among the subscriptions, because activation and the features are two bundles with a copy of this module each. */
 function identityOf(context: vscode.ExtensionContext): Identity {
   const kept = context.subscriptions.find(
     (entry): entry is vscode.Disposable & { [IDENTITY]: Identity } => IDENTITY in entry,

@@ -50,7 +50,7 @@ export class Tab implements vscode.Pseudoterminal {
     this.connecting ??= this.connect().catch((error) => this.end(messageOf(error)));
   }
 
-  /** The editor calls this for a reload too, so the process's fate waits for `discard`. */
+  /** The editor calls this for a reload too, so only `discard` ends the process. */
   close(): void {}
 
   /** The user closed the tab, which ends its process as in the built-in terminal. */

@@ -114,7 +114,7 @@ async function summarize(chat: ChatHost, old: Message[], job: Summarizing): Prom
   let chars = Math.floor(job.room * CHARS_PER_TOKEN);
   for (let attempt = 0; attempt < SUMMARY_ATTEMPTS; attempt++) {
     try {
-      // The conversation as it stands is the cheapest to send, since it is cached. A clipped copy is the fallback.
+      // The chat as it stands is the cheapest to send, since it is cached. A clipped copy is the fallback.
       const whole = attempt === 0 && estimateTokens(old) <= job.room / COMPACT_AT;
       const reply = whole
         ? await send(prefix, [...old, { role: "user", text: ask }], [old.length - 1])

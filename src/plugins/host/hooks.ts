@@ -79,6 +79,7 @@ export function hookRunner({ chats, notify }: PluginEnvironment, plugins: () => 
   return {
     async fire(name, event, signal) {
       let prompt = "prompt" in event ? event.prompt : undefined;
+      // Only Stop rejects: a plugin that cannot be loaded or started is reported by itself.
       for (const plugin of await abortable(plugins(), signal).catch(() => [])) {
         if (signal?.aborted) break;
         if (!listens(plugin, name)) continue;

@@ -13,7 +13,7 @@ import { AUDIT_FILE, COMPILED_FILE, type LogLine, type RunnablePlugin } from "..
 import type { PluginCalls, PluginLaunch } from "../protocol/calls.ts";
 import { PLUGIN_LIMITS } from "../protocol/limits.ts";
 import type { Incoming } from "../protocol/peer.ts";
-import type { Invocation, Neighbours, PluginHost } from "./api/host.ts";
+import type { Invocation, OtherPlugins, PluginHost } from "./api/host.ts";
 import { AuditLog } from "./audit.ts";
 import { Child, spawnConfined } from "./child.ts";
 import { Deadline } from "./deadline.ts";
@@ -38,7 +38,7 @@ export interface CallOptions {
 export interface InstanceSetting {
   plugin: RunnablePlugin;
   environment: PluginEnvironment;
-  neighbours: Neighbours;
+  others: OtherPlugins;
   sandbox: SandboxStatus;
   timing: Timing;
   log(level: LogLine["level"], text: string): void;
@@ -47,7 +47,7 @@ export interface InstanceSetting {
 export class Instance implements PluginHost {
   readonly plugin: RunnablePlugin;
   readonly environment: PluginEnvironment;
-  readonly neighbours: Neighbours;
+  readonly others: OtherPlugins;
   readonly timing: Timing;
   readonly log: InstanceSetting["log"];
   readonly child: Child;
@@ -69,10 +69,10 @@ export class Instance implements PluginHost {
   private declined = 0;
 
   /** Starts the process. */
-  constructor({ plugin, environment, neighbours, sandbox, timing, log }: InstanceSetting) {
+  constructor({ plugin, environment, others, sandbox, timing, log }: InstanceSetting) {
     this.plugin = plugin;
     this.environment = environment;
-    this.neighbours = neighbours;
+    this.others = others;
     this.timing = timing;
     this.log = log;
     this.audit = new AuditLog(join(plugin.stateDir, AUDIT_FILE), (error) =>

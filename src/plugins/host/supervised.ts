@@ -7,7 +7,7 @@ import type { LogLine, PluginState, RunnablePlugin } from "../contract.ts";
 import type { PluginLaunch } from "../protocol/calls.ts";
 import { contributionsSchema, identitySchema, type PluginDescription } from "../protocol/description.ts";
 import { PLUGIN_LIMITS, PLUGIN_TIMEOUTS_MS } from "../protocol/limits.ts";
-import type { Neighbours } from "./api/host.ts";
+import type { OtherPlugins } from "./api/host.ts";
 import { type PluginEnvironment, timingOf } from "./environment.ts";
 import { Instance } from "./instance.ts";
 
@@ -16,8 +16,8 @@ const FIRST_BACKOFF_MS = 250;
 /** A crash after this long a run is the first of a new row. */
 const STEADY_MS = 60_000;
 
-/** What a plugin's life needs from the others. */
-export interface Family extends Neighbours {
+/** What one plugin needs from the supervisor. */
+export interface SupervisorPort extends OtherPlugins {
   summaries(): NonNullable<PluginLaunch["host"]>["plugins"];
   /** Rejects with code `dependency`. */
   startDependencies(plugin: Supervised): Promise<void>;
@@ -51,7 +51,7 @@ export class Supervised {
   constructor(
     readonly plugin: RunnablePlugin,
     private readonly environment: PluginEnvironment,
-    private readonly family: Family,
+    private readonly supervisor: SupervisorPort,
     /** The end of the process before, which may hold a port that the next one wants. */
     private stopped?: Promise<unknown>,
   ) {
@@ -70,7 +70,7 @@ export class Supervised {
   }
 
   log(level: LogLine["level"], text: string): void {
-    this.family.log(this.id, level, text);
+    this.supervisor.log(this.id, level, text);
   }
 
   /** The running plugin, started if it is idle. Rejects with the cause when it has failed. */
@@ -83,8 +83,8 @@ export class Supervised {
     return (this.run ?? this.begin(0)).ready;
   }
 
-  /** Gives a plugin that has failed, or whose hooks are off, a fresh chance. */
-  forgive(): void {
+  /** Lets a plugin that has failed start again, and turns its hooks back on. */
+  resetFailures(): void {
     this.crashes = 0;
     this.hooksOff = undefined;
     if (this.status === "failed") this.become("idle");
@@ -92,7 +92,7 @@ export class Supervised {
 
   switchHooksOff(reason: string): void {
     this.hooksOff = reason;
-    this.family.changed(this);
+    this.supervisor.changed(this);
   }
 
   /** Ends the process, after `onShutdown`. With a `problem` the plugin has failed, else it is idle. */
@@ -103,8 +103,8 @@ export class Supervised {
     this.run = undefined;
     this.instance = undefined;
     if (instance) {
-      const farewell = status === "running" ? this.lifeHook(instance, "onShutdown") : undefined;
-      this.stopped = Promise.resolve(farewell).then(() => {
+      const shutdownHook = status === "running" ? this.lifeHook(instance, "onShutdown") : undefined;
+      this.stopped = Promise.resolve(shutdownHook).then(() => {
         instance.child.end(cause);
         return instance.ended;
       });
@@ -123,8 +123,8 @@ export class Supervised {
   private become(status: PluginState["status"], problem?: unknown): void {
     this.status = status;
     this.problem = problem;
-    this.family.changed(this);
-    if (status === "running" || status === "failed") this.family.settled(this);
+    this.supervisor.changed(this);
+    if (status === "running" || status === "failed") this.supervisor.settled(this);
   }
 
   private begin(backoffMs: number, crash?: Error): NonNullable<Supervised["run"]> {
@@ -145,7 +145,7 @@ export class Supervised {
   }
 
   private async launch(backoffMs: number, signal: AbortSignal): Promise<Instance> {
-    const { plugin, environment, family } = this;
+    const { plugin, environment, supervisor } = this;
     if (backoffMs > 0) await delay(backoffMs, signal);
     const [sandbox] = await Promise.all([environment.sandbox(), this.stopped]);
     signal.throwIfAborted();
@@ -156,19 +156,19 @@ export class Supervised {
     if (sandbox.kind === "none") this.log("warn", "Running without a sandbox, with your full rights.");
     const timing = timingOf(environment.settings);
     const log = (level: LogLine["level"], text: string): void => this.log(level, text);
-    const instance = new Instance({ plugin, environment, neighbours: family, sandbox, timing, log });
+    const instance = new Instance({ plugin, environment, others: supervisor, sandbox, timing, log });
     this.instance = instance;
 
-    const said = await instance.load(family.summaries()).catch(this.failedTo("load"));
+    const said = await instance.load(supervisor.summaries()).catch(this.failedTo("load"));
     const { status, ...identity } = validate(identitySchema, said, `setup() of ${this.id} is wrong`, "bad-plugin");
     if (status === "failed") throw new OutriggerError("bad-plugin", `setup() of ${this.id} gave the status "failed".`);
     this.deps = identity.deps;
-    await family.startDependencies(this);
+    await supervisor.startDependencies(this);
     const offered = await instance.call("init", [], { what: "init()", invocation: {} }).catch(this.failedTo("start"));
     signal.throwIfAborted();
     const what = `The commands or tools of ${this.id} are wrong`;
     const description = { ...identity, ...validate(contributionsSchema, offered, what, "bad-plugin") };
-    family.admit(this, description);
+    supervisor.admit(this, description);
     const known = isDeepStrictEqual(description, this.description);
     this.description = description;
     if (!known) await environment.installPort.remember(this.id, description);
@@ -205,7 +205,7 @@ export class Supervised {
       if (instance.hasInvocation || (await instance.probe(timeoutMs))) return;
       const unused = instance.openCalls === 0 && idleMs > 0 && performance.now() - instance.lastUsed > idleMs;
       const needed = this.description?.service || this.description?.hooks.length || instance.holds.size > 0;
-      if (unused && !needed && !signal.aborted && !this.family.isNeeded(this)) await this.stop();
+      if (unused && !needed && !signal.aborted && !this.supervisor.isNeeded(this)) await this.stop();
     };
     const timer = setInterval(() => void check(), Math.min(timeoutMs, idleMs || timeoutMs)).unref();
     void instance.child.ended.then((cause) => {

@@ -3,7 +3,7 @@ import { Emitter } from "../../base/emitter.ts";
 import { OutriggerError } from "../../base/errors.ts";
 import type { Hooks } from "../../protocol/hooks.ts";
 import type { Tool } from "../../tools/tool.ts";
-import type { CommandOptions, CommandResult, PluginState, PluginSupervisor, RunnablePlugin } from "../contract.ts";
+import type { CommandOptions, CommandResult, PluginState, RunnablePlugin } from "../contract.ts";
 import type { PluginDescription } from "../protocol/description.ts";
 import { runCommand } from "./commands.ts";
 import { DependencyGraph, dependencyError } from "./dependency-graph.ts";
@@ -11,32 +11,34 @@ import type { PluginEnvironment } from "./environment.ts";
 import { EventBus } from "./event-bus.ts";
 import { hookRunner } from "./hooks.ts";
 import { Logs } from "./logs.ts";
-import { type Family, firstLine, Supervised } from "./supervised.ts";
+import { firstLine, Supervised, type SupervisorPort } from "./supervised.ts";
 import { agentTool } from "./tools.ts";
 
 /** So that the command that called `shutdown()` can end first. */
 const SHUTDOWN_GRACE_MS = 250;
 /** How long one turn waits for a plugin that has never run. A slower one joins a later turn. */
-const INTRODUCTION_MS = 5000;
+const FIRST_START_WAIT_MS = 5000;
 
-export class Supervisor implements PluginSupervisor {
+/** Runs plugins. A call that names an id that was not `set` rejects with code `not-found`. */
+export class Supervisor {
   private readonly changed = new Emitter<string>();
+  /** Fires with the id whose state has changed. */
   readonly onDidChange = this.changed.event;
   private readonly lines = new Logs();
   readonly onLog = this.lines.onLog;
   readonly hooks: Hooks;
   private readonly graph: DependencyGraph;
-  private readonly family: Family;
+  private readonly port: SupervisorPort;
   /** Kept between changes, since each hook of each step asks. */
   private order: Supervised[] | undefined;
-  private readonly introductions = new WeakMap<Supervised, Promise<unknown>>();
+  private readonly firstStarts = new WeakMap<Supervised, Promise<unknown>>();
   private disposed = false;
 
   constructor(private readonly environment: PluginEnvironment) {
     const graph = new DependencyGraph(environment.installPort);
     this.graph = graph;
     this.hooks = hookRunner(environment, () => this.offering());
-    this.family = {
+    this.port = {
       events: new EventBus(),
       inTurn: serial(),
       connected: (from, id) => graph.connected(from, id),
@@ -51,14 +53,16 @@ export class Supervisor implements PluginSupervisor {
     };
   }
 
+  /** Adds a plugin as idle, after stopping the one of the same id. Starts nothing. */
   async set(plugin: RunnablePlugin): Promise<void> {
     if (this.disposed) return;
     const earlier = this.graph.byId.get(plugin.id)?.retire();
-    this.graph.byId.set(plugin.id, new Supervised(plugin, this.environment, this.family, earlier));
+    this.graph.byId.set(plugin.id, new Supervised(plugin, this.environment, this.port, earlier));
     this.announce(plugin.id);
     await earlier;
   }
 
+  /** Stops and forgets a plugin. Those that depend on it fail, and name it. */
   async delete(id: string): Promise<void> {
     const plugin = this.graph.byId.get(id);
     if (!plugin) return;
@@ -69,19 +73,22 @@ export class Supervisor implements PluginSupervisor {
     await plugin.retire();
   }
 
+  /** Starts a plugin after its `deps`, also one that has failed. Rejects with the cause. */
   async start(id: string): Promise<PluginDescription> {
     const plugin = this.require(id);
-    plugin.forgive();
+    plugin.resetFailures();
     await plugin.running();
     return plugin.description as PluginDescription;
   }
 
+  /** Starts each idle plugin that has work of its own or no description yet. Never rejects. */
   async startServices(): Promise<void> {
     if (this.disposed) return;
     const due = this.graph.inOrder().filter((plugin) => offers(plugin) && plugin.description?.service !== false);
     await Promise.allSettled(due.map((plugin) => plugin.running()));
   }
 
+  /** Back to idle, after `onShutdown`. */
   async stop(id: string): Promise<void> {
     await this.require(id).stop();
   }
@@ -95,6 +102,7 @@ export class Supervisor implements PluginSupervisor {
     return this.graph.byId.get(id)?.state;
   }
 
+  /** `name` may be an alias. Starts an idle plugin. */
   async runCommand(
     id: string,
     name: string,
@@ -104,6 +112,7 @@ export class Supervisor implements PluginSupervisor {
     return runCommand(this.require(id), name, argv, options);
   }
 
+  /** The newest lines, also of earlier starts in this window. */
   logs(id: string) {
     return this.lines.of(id);
   }
@@ -129,16 +138,16 @@ export class Supervisor implements PluginSupervisor {
     if (this.disposed) return [];
     this.order ??= this.graph.inOrder();
     const unknown = this.order.filter((plugin) => offers(plugin) && !plugin.description);
-    if (unknown.length > 0) await Promise.all(unknown.map((plugin) => this.introduction(plugin)));
+    if (unknown.length > 0) await Promise.all(unknown.map((plugin) => this.firstStart(plugin)));
     this.order ??= this.graph.inOrder();
     return this.order.filter(offers);
   }
 
-  private introduction(plugin: Supervised): Promise<unknown> {
-    const patience = (): Promise<unknown> => abortable(plugin.running(), AbortSignal.timeout(INTRODUCTION_MS));
+  private firstStart(plugin: Supervised): Promise<unknown> {
+    const patience = (): Promise<unknown> => abortable(plugin.running(), AbortSignal.timeout(FIRST_START_WAIT_MS));
     // A slow plugin joins later, and a failed one shows in its state.
-    const waited = this.introductions.get(plugin) ?? patience().catch(() => {});
-    this.introductions.set(plugin, waited);
+    const waited = this.firstStarts.get(plugin) ?? patience().catch(() => {});
+    this.firstStarts.set(plugin, waited);
     return waited;
   }
 
@@ -165,7 +174,7 @@ export class Supervisor implements PluginSupervisor {
     this.changed.fire(id);
   }
 
-  /** What a plugin has registered with a dependency is lost with that one's process, so it follows that one's fate. */
+  /** What a plugin has registered with a dependency is lost with that one's process, so it restarts or fails with it. */
   private updateDependents(plugin: Supervised): void {
     if (this.disposed) return;
     for (const dependent of this.graph.dependentsOf(plugin)) {

@@ -1,5 +1,5 @@
 // The installed plugins as running plugins see them. Whatever would let new code run asks the user.
-import { messageOf, OutriggerError } from "../../base/errors.ts";
+import { OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { InstallPort } from "../contract.ts";
 import { type Consent, consentText, permissionList } from "./consent.ts";
@@ -37,11 +37,7 @@ export function createInstallPort({ storageDir, installedPlugins, operations, as
 
   async function change(id: string, work: () => Promise<{ id?: string; changed: boolean }>) {
     const dependents = operations().dependentsOf(id);
-    try {
-      return { ok: true, id, restartRequired: false, hot: true, dependents, ...(await work()) };
-    } catch (error) {
-      return { ok: false, id, restartRequired: false, error: messageOf(error) };
-    }
+    return { ok: true, id, restartRequired: false, hot: true, dependents, ...(await work()) };
   }
 
   return {

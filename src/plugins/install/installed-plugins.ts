@@ -9,7 +9,8 @@ import { messageOf, OutriggerError } from "../../base/errors.ts";
 import { readJson } from "../../disk/files.ts";
 import type { WindowPorts } from "../../protocol/ports.ts";
 import { validate } from "../../protocol/validate.ts";
-import type { PluginState, PluginSupervisor, RunnablePlugin } from "../contract.ts";
+import type { PluginState, RunnablePlugin } from "../contract.ts";
+import type { Supervisor } from "../host/supervisor.ts";
 import type { PluginDescription } from "../protocol/description.ts";
 import type { Permission } from "../protocol/permissions.ts";
 import { FolderWatch } from "./folder-watch.ts";
@@ -63,12 +64,12 @@ export class InstalledPlugins {
   constructor(
     private readonly ports: Pick<WindowPorts, "storageDir" | "workspace" | "notify">,
     private readonly registry: RegistryFile,
-    private readonly supervisor: PluginSupervisor,
+    private readonly supervisor: Supervisor,
   ) {
     supervisor.onDidChange(() => this.changed.fire());
   }
 
-  /** The first look. Never rejects, so that a damaged registry costs only the plugins. */
+  /** Reads the registry for the first time. Never rejects, so that a damaged registry costs only the plugins. */
   readonly ready = lazy(async (): Promise<void> => {
     if (this.disposed) return;
     watchFile(this.registry.file, { interval: REGISTRY_POLL_MS, persistent: false }, this.onRegistryChange);

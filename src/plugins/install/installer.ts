@@ -9,7 +9,7 @@ import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors
 import { unlessMissing } from "../../disk/files.ts";
 import { isInside } from "../../disk/paths.ts";
 import type { WindowPorts } from "../../protocol/ports.ts";
-import type { PluginSupervisor } from "../contract.ts";
+import type { Supervisor } from "../host/supervisor.ts";
 import type { Consent } from "./consent.ts";
 import { surveyFolder } from "./folder.ts";
 import type { InstalledPlugins } from "./installed-plugins.ts";
@@ -26,7 +26,7 @@ export interface InstallContext {
   ports: WindowPorts;
   registry: RegistryFile;
   installedPlugins: InstalledPlugins;
-  supervisor: PluginSupervisor;
+  supervisor: Supervisor;
 }
 
 export interface InstallOptions {
@@ -68,7 +68,7 @@ async function sweep(root: string, records: readonly PluginRecord[]): Promise<vo
   }
 }
 
-/** A repository's own plugin stays one, however its folder was named to us. */
+/** A repository's own plugin is scoped to it, however the user gave its path. */
 async function scopeOf(source: Source, workspace: OpenFolders): Promise<PluginRecord["scope"]> {
   if (source.kind !== "path") return undefined;
   const folder = workspace.folders().find((open) => isInside(join(open, WORKSPACE_PLUGINS), source.origin));

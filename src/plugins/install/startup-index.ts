@@ -38,7 +38,7 @@ export interface PluginIndex {
   needsFeatures: boolean;
 }
 
-/** Of the enabled plugins of this window. The file is not validated here: the product does that, and reports it. */
+/** Of the enabled plugins of this window. The file is not validated here: `RegistryFile` does that, and reports it. */
 export function readPluginIndex(storageDir: string, workspace: OpenFolders): PluginIndex {
   try {
     const { plugins }: { plugins: PluginRecord[] } = JSON.parse(readFileSync(registryFile(storageDir), "utf8"));

@@ -40,7 +40,7 @@ async function surveyLinked({ id, source, granted }: PluginRecord, found: Survey
   found.problem = { code: "needs-consent", message };
 }
 
-/** Never rejects: what is wrong with one plugin is its own problem. */
+/** Never rejects: a failure is returned as `problem`. */
 export async function surveyPlugin(storageDir: string, record: PluginRecord): Promise<Surveyed> {
   const { entry, version, granted, source } = record;
   const found: Surveyed = { dir: codeDir(storageDir, record), entry, version, permissions: granted, watch: [] };

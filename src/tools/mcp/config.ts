@@ -35,7 +35,7 @@ const service = z.object({
 
 export type ServerConfig = z.infer<typeof program> | z.infer<typeof service>;
 
-export interface EditorContext {
+export interface ConfigVariables {
   env: NodeJS.ProcessEnv;
   folder: string | undefined;
   trusted: boolean;
@@ -43,7 +43,7 @@ export interface EditorContext {
 
 export const isDisabled = (entry: unknown): boolean => (entry as { disabled?: unknown } | null)?.disabled === true;
 
-function expand(value: unknown, { env, folder }: EditorContext): unknown {
+function expand(value: unknown, { env, folder }: ConfigVariables): unknown {
   const replace = (variable: string, name?: string): string => {
     const found = name ? env[name] : folder;
     if (found !== undefined) return found;
@@ -58,13 +58,13 @@ function expand(value: unknown, { env, folder }: EditorContext): unknown {
 }
 
 /** Throws an error that names the setting, or the reason why the server may not start. */
-export function configOf(name: string, entry: unknown, editorContext: EditorContext): ServerConfig {
+export function configOf(name: string, entry: unknown, variables: ConfigVariables): ServerConfig {
   const what = `Correct "${name}" in outrigger.mcpServers`;
-  const given = expand(entry, editorContext);
+  const given = expand(entry, variables);
   if (typeof given === "object" && given && "url" in given) return validate(service, given, what, "bad-setting");
   const config = validate(program, given, what, "bad-setting");
   // Launchers such as npx run what they find in the working directory.
-  if (!editorContext.trusted) throw new OutriggerError("untrusted", "It starts only in a trusted workspace.");
-  const base = editorContext.folder ?? editorContext.env.HOME ?? homedir();
+  if (!variables.trusted) throw new OutriggerError("untrusted", "It starts only in a trusted workspace.");
+  const base = variables.folder ?? variables.env.HOME ?? homedir();
   return { ...config, cwd: resolve(base, config.cwd ?? ".") };
 }

@@ -14,7 +14,7 @@ export const commandOf = ({ title }: ProcessInfo): string => oneLine(title, 120)
 export function statusOf({ id, end }: Outcome): string {
   if (!end) return `running ${id}`;
   if (end.timedOut) return "timeout";
-  // Whatever ends without a word, as when its host dies, was killed.
+  // A process with no exit status, as when its host dies, was killed.
   return end.code === null || end.signal ? `signal ${end.signal ?? "SIGKILL"}` : `exit ${end.code}`;
 }
 

@@ -140,7 +140,7 @@ test("a finding reaches a running parent between steps, and an idle one with its
   expect(() => side.sendBack(" ")).toThrow(/nothing to send back/);
 });
 
-test("a drafted summary does not join the conversation", async () => {
+test("a drafted summary does not join the chat", async () => {
   const { model, side } = await forked();
   await side.chat.send({ text: "Why?" });
   model.script("A drafted finding.");

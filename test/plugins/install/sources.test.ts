@@ -87,7 +87,7 @@ test("a dependency inside the plugin's folder is installed without its scripts o
 test("a lock file decides a dependency's version", async () => {
   const world = await mockedWorld();
   world.publish(library("word"));
-  world.publish({ ...operations("word", { version: "1.1.0" }), "index.js": 'module.exports = "too new";' });
+  world.publish({ ...library("word", { version: "1.1.0" }), "index.js": 'module.exports = "too new";' });
   const dependencies = { word: "^1.0.0" };
   const folder = world.write("locked", using("word", { dependencies }));
   const word = { version: "1.0.0", resolved: `${world.mock.url}/word-1.0.0.tgz` };

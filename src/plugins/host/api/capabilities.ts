@@ -5,7 +5,7 @@ import type { ParamsOf, ResultOf } from "../../protocol/methods.ts";
 import { fetchPage } from "../web/fetch-page.ts";
 import { searchWeb } from "../web/search.ts";
 import type { Call, Handlers, PluginHost } from "./host.ts";
-import { type Programs, Sessions } from "./programs.ts";
+import { type Programs, ProgramTable } from "./programs.ts";
 
 const DEFAULT_MS = 60_000;
 const MAX_MS = 600_000;
@@ -33,7 +33,7 @@ function statusOf({ result, cancelled }: Task) {
 
 export function capabilitiesApi(host: PluginHost, programs: Programs): Handlers<"capabilities"> {
   const { environment } = host;
-  const tasks = new Sessions<Task>(KEPT_FINISHED);
+  const tasks = new ProgramTable<Task>(KEPT_FINISHED);
 
   async function start({ request }: ParamsOf<"capabilities.executeCode">, call: Call): Promise<Task> {
     if (!call.tool) refuse("code runs only while the agent calls one of the plugin's tools. Use api.exec.");

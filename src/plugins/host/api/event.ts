@@ -6,9 +6,9 @@ import { type Handlers, overLimit, type PluginHost } from "./host.ts";
 const MAX_BEHIND_BYTES = PLUGIN_LIMITS.backlogBytes / 2;
 
 export function eventApi(host: PluginHost): Handlers<"event"> {
-  const { events } = host.neighbours;
+  const { events } = host.others;
   const names = new Set<string>();
-  const lastWords = new Map<string, { name: string; data: unknown }>();
+  const exitEvents = new Map<string, { name: string; data: unknown }>();
   const rate = allowance(PLUGIN_LIMITS.eventRate);
   let missing = false;
 
@@ -22,7 +22,7 @@ export function eventApi(host: PluginHost): Handlers<"event"> {
   host.resources.add({
     dispose() {
       for (const name of names) events.unsubscribe(name, deliver);
-      for (const { name, data } of lastWords.values()) events.publish(name, data);
+      for (const { name, data } of exitEvents.values()) events.publish(name, data);
     },
   });
 
@@ -42,10 +42,10 @@ export function eventApi(host: PluginHost): Handlers<"event"> {
       else host.child.fail("flood", "it flooded the event bus.");
     },
     "event.publishOnExit"({ key, event }) {
-      lastWords.delete(key);
+      exitEvents.delete(key);
       if (!event) return;
-      if (lastWords.size >= PLUGIN_LIMITS.servers) overLimit(PLUGIN_LIMITS.servers, "servers");
-      lastWords.set(key, event);
+      if (exitEvents.size >= PLUGIN_LIMITS.servers) overLimit(PLUGIN_LIMITS.servers, "servers");
+      exitEvents.set(key, event);
     },
   };
 }

@@ -2,7 +2,7 @@ import { logFailure } from "../../../base/errors.ts";
 import type { ProcessHandle } from "../../../shell/processes.ts";
 import { HOST_CONSTANTS } from "../../protocol/limits.ts";
 import type { Handlers } from "./host.ts";
-import { type Programs, Sessions } from "./programs.ts";
+import { type Programs, ProgramTable } from "./programs.ts";
 
 const { HOST_EXEC_DEFAULT_TIMEOUT_MS: MAX_MS, HOST_EXEC_MAX_OUTPUT_BYTES: MAX_BYTES } = HOST_CONSTANTS;
 const KEPT_FINISHED = 32;
@@ -16,7 +16,7 @@ interface Run {
 }
 
 export function execApi(programs: Programs): Handlers<"exec"> {
-  const sessions = new Sessions<Run & { handle: ProcessHandle }>(KEPT_FINISHED);
+  const sessions = new ProgramTable<Run & { handle: ProcessHandle }>(KEPT_FINISHED);
   return {
     async "exec.run"({ options: { command, cwd, env, timeoutMs = MAX_MS } }, call) {
       const run: Run = { chunk: "", done: false, exitCode: null, timedOut: false, truncated: false };

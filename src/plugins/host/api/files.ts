@@ -118,11 +118,11 @@ function fileHandlers<Kind extends string>(kind: Kind, root: Root, host: PluginH
 }
 
 export function filesApi(host: PluginHost): Handlers<"fs" | "workspaceFs" | "pluginData" | "fileRoots"> {
-  const { plugin, environment, neighbours } = host;
+  const { plugin, environment, others } = host;
   const opened = new Set<string>();
 
   function dataOf(name: string): string | undefined {
-    const id = neighbours.connected(plugin.id, name);
+    const id = others.connected(plugin.id, name);
     return id && environment.installPort.dataDirOf(id);
   }
 

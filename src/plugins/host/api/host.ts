@@ -14,7 +14,7 @@ import type { EventBus } from "../event-bus.ts";
 /** The command or tool call that a plugin is working on. */
 export interface Invocation {
   tool?: ToolContext;
-  /** Takes a command's output. False once it has had its fill. */
+  /** Takes a command's output. False once the limit on output is reached. */
   print?(text: string, stream: "stdout" | "stderr"): boolean;
 }
 
@@ -31,7 +31,7 @@ export interface Call extends Invocation {
 }
 
 /** What one plugin can learn of, and do to, the others. */
-export interface Neighbours {
+export interface OtherPlugins {
   readonly events: EventBus;
   /** The installed id of the plugin that `id` names, if `deps` join it to `from`. */
   connected(from: string, id: string): string | undefined;
@@ -44,7 +44,7 @@ export interface Neighbours {
 export interface PluginHost {
   readonly plugin: RunnablePlugin;
   readonly environment: PluginEnvironment;
-  readonly neighbours: Neighbours;
+  readonly others: OtherPlugins;
   readonly child: Child;
   /** Freed when the plugin ends. */
   readonly resources: DisposableStore;

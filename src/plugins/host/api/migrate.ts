@@ -9,13 +9,13 @@ import type { Handlers, PluginHost } from "./host.ts";
 const namesIn = async (folder: string): Promise<string[]> => ((await unlessMissing(readdir(folder))) ?? []).sort();
 
 export function migrateApi(host: PluginHost): Handlers<"migrate"> {
-  const { plugin, environment, neighbours } = host;
+  const { plugin, environment, others } = host;
   const { installPort } = environment;
   return {
     async "migrate.movePluginData"({ input: { from, to, removeOld, force } }, call) {
       const report = { from, to, steps: [] as string[], skipped: [] as string[] };
       try {
-        if (to !== plugin.id && neighbours.connected(plugin.id, to) !== plugin.id) {
+        if (to !== plugin.id && others.connected(plugin.id, to) !== plugin.id) {
           refuse("a plugin can move data only to itself.");
         }
         if (!HOST_CONSTANTS.PLUGIN_ID.test(from)) refuse(`${from} is not a plugin's id.`);

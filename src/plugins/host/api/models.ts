@@ -1,13 +1,21 @@
 import { codeOf, messageOf, OutriggerError, refuse } from "../../../base/errors.ts";
+import { type ProviderStatus, splitModelId } from "../../../models/models.ts";
 import { modelSetting, reasoningSetting } from "../../../protocol/settings.ts";
 import type { ParamsOf, ResultOf } from "../../protocol/methods.ts";
 import { REASONING } from "../../protocol/shapes.ts";
-import type { ProviderView } from "../environment.ts";
 import type { Call, Handlers, PluginHost } from "./host.ts";
 
 type State = ResultOf<"models.state">;
 
-function describe({ id, name, baseUrl, models, keyVariables, builtin, key }: ProviderView): State["providers"][number] {
+function describe({
+  id,
+  name,
+  baseUrl,
+  models,
+  keyVariables,
+  builtin,
+  key,
+}: ProviderStatus): State["providers"][number] {
   return {
     ...{ id, name, baseUrl, builtin },
     models: [...models],
@@ -25,17 +33,17 @@ export function modelsApi(host: PluginHost): Handlers<"models"> {
   const { models, settings } = host.environment;
 
   async function state(): Promise<State> {
-    const [activeProvider = "", ...model] = modelSetting(settings).split("/");
+    const { providerId: activeProvider, name } = splitModelId(modelSetting(settings));
     return {
       providers: (await models.providers()).map(describe),
       activeProvider,
-      activeModel: model.join("/") || null,
+      activeModel: name || null,
       activeReasoning: reasoningSetting(settings),
       reasoningLevels: [...REASONING],
     };
   }
 
-  async function providerOf(id: string): Promise<ProviderView> {
+  async function providerOf(id: string): Promise<ProviderStatus> {
     const provider = (await models.providers()).find((candidate) => candidate.id === id);
     if (!provider) throw new OutriggerError("not-found", `There is no provider ${id}.`);
     return provider;
@@ -65,7 +73,9 @@ export function modelsApi(host: PluginHost): Handlers<"models"> {
       await host.confirm({ title: "Send a key to this address?", subject: `${id}: ${baseUrl}`, reasons }, call.signal);
     }
     const listed = [input.defaultModel ?? [], input.models ?? known?.models ?? []].flat();
-    await models.changeProvider(id, { name: input.name, baseUrl, apiKeyEnv, models: [...new Set(listed)] });
+    const entry = models.entryOf(id) ?? { api: known?.api ?? "openai-compatible" };
+    const given = { ...(baseUrl && { baseUrl }), ...(apiKeyEnv && { apiKeyEnv }) };
+    await models.saveProvider(id, { ...entry, ...given, name: input.name, models: [...new Set(listed)] });
     if (input.apiKey) await models.storeKey(id, input.apiKey);
   }
 
@@ -81,11 +91,11 @@ export function modelsApi(host: PluginHost): Handlers<"models"> {
       return state();
     },
     // One at a time over all plugins: two changes that are each harmless must not add up to one that would have asked.
-    "models.saveProvider": (params, call) => change(() => host.neighbours.inTurn(() => save(params, call))),
+    "models.saveProvider": (params, call) => change(() => host.others.inTurn(() => save(params, call))),
     "models.removeProvider": ({ id }) =>
       change(async () => {
         if ((await providerOf(id)).builtin) refuse(`${id} is built in.`);
-        await host.neighbours.inTurn(() => models.removeProvider(id));
+        await host.others.inTurn(() => models.removeProvider(id));
       }),
     "models.saveKey": ({ id, key }) => change(() => models.storeKey(id, key)),
     async "models.clearKey"({ id }) {

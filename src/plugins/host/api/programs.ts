@@ -73,28 +73,28 @@ export class Programs {
 }
 
 /** A plugin's programs by id. Past `keptFinished`, the oldest that have ended are forgotten. */
-export class Sessions<Session extends { done: boolean }> {
-  private readonly byId = new Map<string, Session>();
+export class ProgramTable<Entry extends { done: boolean }> {
+  private readonly byId = new Map<string, Entry>();
 
   constructor(private readonly keptFinished: number) {}
 
-  add(id: string, session: Session): void {
+  add(id: string, entry: Entry): void {
     const finished = [...this.byId].filter(([, { done }]) => done);
     for (const [old] of finished.slice(0, -this.keptFinished)) this.byId.delete(old);
-    this.byId.set(id, session);
+    this.byId.set(id, entry);
   }
 
-  find(id: string): Session | undefined {
+  find(id: string): Entry | undefined {
     return this.byId.get(id);
   }
 
-  require(id: string): Session {
-    const session = this.byId.get(id);
-    if (!session) throw new OutriggerError("not-found", `This plugin has no session with the id ${id}.`);
-    return session;
+  require(id: string): Entry {
+    const entry = this.byId.get(id);
+    if (!entry) throw new OutriggerError("not-found", `This plugin has no session with the id ${id}.`);
+    return entry;
   }
 
-  all(): Session[] {
+  all(): Entry[] {
     return [...this.byId.values()];
   }
 }

@@ -1,7 +1,7 @@
 import { head, tail } from "../../../base/text.ts";
 import { HOST_CONSTANTS as LIMITS } from "../../protocol/limits.ts";
 import type { Handlers, PluginHost } from "./host.ts";
-import { type Program, type Programs, Sessions } from "./programs.ts";
+import { type Program, type Programs, ProgramTable } from "./programs.ts";
 
 interface Output {
   unread: string;
@@ -17,7 +17,7 @@ const sizeOf = (cols: number = LIMITS.HOST_PTY_DEFAULT_COLS, rows: number = LIMI
 });
 
 export function ptyApi({ environment }: PluginHost, programs: Programs): Handlers<"pty"> {
-  const sessions = new Sessions<Output & Program>(LIMITS.HOST_PTY_MAX_SESSIONS);
+  const sessions = new ProgramTable<Output & Program>(LIMITS.HOST_PTY_MAX_SESSIONS);
   return {
     async "pty.available"() {
       const reason = await environment.processes.ptyProblem();

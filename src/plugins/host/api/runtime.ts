@@ -24,7 +24,7 @@ export function runtimeApi(host: PluginHost): Handlers<"log" | "session" | "host
       if (!host.chargeOutput(NOTICE_COST_BYTES)) return;
       chat.record({ type: "notice", level: "info", text: `Plugin ${plugin.id}: ${content.join("\n")}` });
     },
-    "host.shutdown": () => host.neighbours.shutDown(plugin.id),
+    "host.shutdown": () => host.others.shutDown(plugin.id),
     "runtime.keepCompiled"({ compiled }) {
       const written = writeAtomic(join(plugin.stateDir, COMPILED_FILE), compiled);
       host.finishWith(written);

@@ -23,7 +23,7 @@ export function workspacesApi(host: PluginHost): Handlers<"workspaces"> {
 
   /** `change` edits the list in place. */
   function update<T>(change: (workspaces: Entry[]) => T): Promise<T> {
-    return host.neighbours.inTurn(async () => {
+    return host.others.inTurn(async () => {
       const workspaces = await read();
       const result = change(workspaces);
       await writeAtomic(file, JSON.stringify({ version: 1, workspaces }, null, 2));
