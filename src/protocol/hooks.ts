@@ -1,15 +1,15 @@
 import type { Access } from "./access.ts";
 import type { TurnEnd } from "./events.ts";
 
-interface InChat {
+interface InSession {
   sessionId: string;
 }
-interface InTurn extends InChat {
+interface InTurn extends InSession {
   /** Wellspring's `chat` is a turn without tools, which Outrigger does not have. */
   mode: "chat" | "run";
   turn: number;
 }
-interface InStep extends InChat {
+interface InStep extends InSession {
   turn: number;
   step: number;
 }
@@ -32,18 +32,18 @@ export interface AgentHookEvents {
   beforeStep: InTurn & { step: number; input: string };
   afterStep: InTurn & { step: number; reply: string };
   afterTurn: InTurn & { reason: TurnEnd; code: string | null };
-  onAgentRunSync: InChat & { turn: number; input: string; cwd: string };
-  onAgentRunAsync: InChat & { taskId: string; task: string; cwd: string };
-  onAgentAsyncTaskComplete: InChat & { taskId: string; status: TurnEnd; result: string; error: string | null };
+  onAgentRunSync: InSession & { turn: number; input: string; cwd: string };
+  onAgentRunAsync: InSession & { taskId: string; task: string; cwd: string };
+  onAgentAsyncTaskComplete: InSession & { taskId: string; status: TurnEnd; result: string; error: string | null };
   onAgentCallTool: InStep & { callId: string; name: string; arguments: string };
   onAgentAsk: InStep & { askId: string; question: string; options?: string[] };
   onAgentRead: InStep & { path: string; content: string | null };
-  onAgentQueryTask: InChat & { query?: string };
-  onAgentSubmit: InChat & { result: string };
-  onAgentSetTasks: InChat & { tasks: string[] };
-  onAgentSetGoal: InChat & { goal: string };
-  onAgentRequestPermission: InChat & { action: string; resource?: string };
-  onUserAnswer: InChat & { askId: string; answer: string };
+  onAgentQueryTask: InSession & { query?: string };
+  onAgentSubmit: InSession & { result: string };
+  onAgentSetTasks: InSession & { tasks: string[] };
+  onAgentSetGoal: InSession & { goal: string };
+  onAgentRequestPermission: InSession & { action: string; resource?: string };
+  onUserAnswer: InSession & { askId: string; answer: string };
 }
 
 export type AgentHookName = keyof AgentHookEvents;

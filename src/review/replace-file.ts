@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { access, constants, mkdir, open, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { codeOf, OutriggerError } from "../base/errors.ts";
+import { codeOf, logFailure, OutriggerError } from "../base/errors.ts";
 import { unlessMissing } from "../disk/files.ts";
 
 /** The folder, the owner or a mount does not allow a new file to take the old one's place. */
@@ -14,6 +14,7 @@ const CANNOT_SWAP = new Set(["EACCES", "EPERM", "EBUSY", "EXDEV", "EROFS"]);
 export async function replaceFile(path: string, bytes: Uint8Array): Promise<void> {
   const old = await unlessMissing(stat(path));
   if (!old) await mkdir(dirname(path), { recursive: true });
+  // A failed check of access means read-only, which is reported.
   else if ((old.mode & 0o222) === 0 || (await access(path, constants.W_OK).catch(() => true))) {
     throw new OutriggerError("read-only-file", `${path} is read-only. Nothing was changed.`);
   }
@@ -30,7 +31,7 @@ export async function replaceFile(path: string, bytes: Uint8Array): Promise<void
     }
     await rename(temporary, path);
   } catch (error) {
-    await rm(temporary, { force: true }).catch(() => {});
+    await rm(temporary, { force: true }).catch(logFailure("A temporary file was left behind"));
     if (!old || !CANNOT_SWAP.has(codeOf(error) ?? "")) throw error;
     await overwrite(path, bytes);
   }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdir, readFile, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { OutriggerError } from "../base/errors.ts";
+import { logFailure, OutriggerError } from "../base/errors.ts";
 import { unlessMissing, writeAtomic } from "../disk/files.ts";
 
 const KEEP_DAYS = 60;
@@ -24,7 +24,7 @@ export class Snapshots {
     const path = join(this.folder, name);
     const now = new Date();
     await utimes(path, now, now).catch(() => writeAtomic(path, bytes));
-    if (!this.pruned) this.prune().catch(() => {});
+    if (!this.pruned) this.prune().catch(logFailure("Old copies of files were not removed"));
     return name;
   }
 

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { createApp } from "../../src/app/app.ts";
 import { writeFiles } from "../support/app.ts";
 import { eventsOf } from "../support/fixture.ts";
 import { call, lastText } from "../support/scripted-model.ts";
@@ -181,6 +182,18 @@ describe("in the background", () => {
     expect(await world.shell(gated, { yieldMs: 120_000 })).toMatch(
       /^running \S+\nearly\n\[It goes on in the background/,
     );
+  });
+
+  test("the user is told of an exit whose chat cannot be opened", async () => {
+    const world = await shellApp();
+    await world.shell(gated, { background: true });
+    await world.app.dispose();
+    writeFiles(world.storage, { [`chats/${world.chat.id}.jsonl`]: "damaged\n" });
+    const app = createApp(world.ports);
+    onTestFinished(() => app.dispose());
+    await app.terminals.list();
+    writeFiles(world.workspace, { go: "" });
+    await expect.poll(() => world.notifications.join()).toMatch(/missed the end of a command: This chat is damaged/);
   });
 
   test("a reload keeps the command that a turn was waiting for, and its exit still wakes the chat", async () => {

@@ -12,6 +12,7 @@ async function findAmong(
 ): Promise<vscode.TextDocument | undefined> {
   for (const document of candidates) {
     if (document.uri.scheme !== "file") continue;
+    // A document whose path cannot be resolved is not this file.
     if ((await resolveLinks(document.uri.fsPath).catch(() => undefined)) === path) return document;
   }
   return undefined;

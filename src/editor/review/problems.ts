@@ -41,7 +41,9 @@ export class Problems implements vscode.Disposable {
         const reported = deferred();
         watch.onQuiet = reported.resolve;
         if (this.checked.get(extname(path)) !== false) {
+          // A file that cannot be shown gets no diagnostics, and the edit stands.
           const showing = this.show(uri, mode !== "open-files").catch(() => false);
+          // Stop only ends the wait.
           if (wait) await Promise.race([reported.promise, delay(WAIT_MS, signal).catch(() => {})]);
           void showing.then((prose) => {
             if (prose && wait && !this.checked.has(extname(path))) this.checked.set(extname(path), false);

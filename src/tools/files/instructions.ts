@@ -22,6 +22,7 @@ function foldersDownTo(roots: readonly string[], folder: string): string[] {
 }
 
 async function findIn(folder: string): Promise<string | undefined> {
+  // A folder that is yet to be made, or cannot be listed, has no instructions.
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const files = entries.filter((entry) => !entry.isDirectory()).map(({ name }) => name);
   const [name] = NAMES.flatMap((wanted) => files.filter((file) => file.toLowerCase() === wanted).sort());

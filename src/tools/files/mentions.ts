@@ -75,7 +75,9 @@ export class Mentions {
   ): Promise<string | undefined> {
     const { files, home } = this.environment;
     const { cwd } = workspace;
+    // Most text after an @ is no path, and stays as typed.
     const path = await locate(cwd, given, home).catch(() => undefined);
+    // So does a path at which nothing is found.
     const found = path && (await stat(path).catch(() => undefined));
     if (!path || !found) return undefined;
     if (isHidden(await workspace.boundary(), path))

@@ -16,6 +16,7 @@ const schema = z.object({
 /** Names the files beside it that differ only in letter case or extension. */
 export async function missingFile(name: string, path: string): Promise<OutriggerError> {
   const stem = (file: string): string => parse(file).name.normalize().toLowerCase();
+  // Only the hint is lost.
   const siblings = await readdir(dirname(path)).catch(() => []);
   const similar = siblings.filter((file) => stem(file) === stem(basename(path))).slice(0, 5);
   const hint = similar.length > 0 ? `Its folder has ${similar.join(", ")}.` : "Find it with search.";

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { consentText, refuseToAsk } from "../../../src/plugins/install/consent.ts";
@@ -141,6 +141,13 @@ test("a linked folder reloads on save, survives a broken save, and stops when it
 
   await world.operations().remove("dev", { deleteData: true });
   expect(existsSync(join(folder, "index.ts"))).toBe(true);
+});
+
+test("a repository's plugins folder that cannot be listed is reported", async () => {
+  const world = await installWorld({ files: { ".outrigger/keep": "" } });
+  symlinkSync("plugins", join(world.workspace, ".outrigger/plugins"));
+  expect(await world.operations().list()).toEqual([]);
+  expect(world.notifications).toEqual([expect.stringMatching(/cannot be listed: ELOOP/)]);
 });
 
 test("a repository's own plugin is offered, runs as accepted, and only where that folder is open and trusted", async () => {

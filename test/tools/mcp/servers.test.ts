@@ -195,3 +195,21 @@ it("starts no program in a workspace that is not trusted", async () => {
   expect((await world.app.mcp.restart("all")).error).toBe("It starts only in a trusted workspace.");
   expect(existsSync(join(world.workspace, "pid"))).toBe(false);
 });
+
+it("logs why a server's changed tools could not be listed, and keeps the old ones", async () => {
+  const source = `let lists = 0;
+  const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+  require("readline").createInterface(process.stdin).on("line", (line) => {
+    const { id, method, params } = JSON.parse(line);
+    const serverInfo = { name: "fickle", version: "1" };
+    if (method === "initialize") send({ id, result: { ...params, capabilities: { tools: {} }, serverInfo } });
+    if (method !== "tools/list") return;
+    if (lists++ > 0) return send({ id, error: { code: -32603, message: "No list today" } });
+    send({ id, result: { tools: [{ name: "one", inputSchema: { type: "object" } }] } });
+    send({ method: "notifications/tools/list_changed" });
+  });`;
+  const { app } = await appWith({ fickle: { command: process.execPath, args: ["-e", source] } });
+  await app.mcp.restart("fickle");
+  await expect.poll(() => app.mcp.log("fickle")).toMatch(/could not be listed: .*No list today/);
+  expect(app.mcp.list()).toMatchObject([{ status: "running", tools: [{ name: "mcp__fickle__one" }] }]);
+});
