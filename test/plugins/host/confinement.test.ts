@@ -76,7 +76,7 @@ test("a plugin dies with its host, even in an endless loop", async () => {
     sandbox: await world.app.sandbox(),
     dir: plugin.dir,
   };
-  const contents = `import { spawnConfined } from "./src/plugins/child.ts";
+  const contents = `import { spawnConfined } from "./src/plugins/host/child.ts";
     spawnConfined(${JSON.stringify(place)}, ["-e", "fs.writeSync(1, 'looping'); for (;;);"]).stdout.pipe(process.stdout);`;
   await build({ stdin: { contents, resolveDir: root }, outfile: script, bundle: true, platform: "node" });
   const host = spawn(process.execPath, [script]);
