@@ -3,6 +3,7 @@ import { signal } from "@preact/signals";
 import type { ChatEvent } from "../protocol/events.ts";
 import type { ViewParams } from "../protocol/view.ts";
 import { following, isBusy } from "./chat.ts";
+import { focusMessageBox } from "./focus.ts";
 import { complain, complaint, perform, request, save, saved, sessionId } from "./host.ts";
 
 export type DraftImage = ViewParams<"send">["images"][number];
@@ -15,7 +16,6 @@ const KEEP_AFTER_MS = 200;
 
 export const draft = signal("");
 export const images = signal<readonly DraftImage[]>([]);
-export const messageBox: { current: HTMLTextAreaElement | null } = { current: null };
 
 let imagesElsewhere: [chat: string, images: readonly DraftImage[]][] = [];
 let keeping: ReturnType<typeof setTimeout> | undefined;
@@ -24,10 +24,8 @@ let unanswered: string | undefined;
 /** That prompt, once its turn has failed and it is back in the box. */
 let returned: string | undefined;
 
-export const focusMessageBox = (): void => messageBox.current?.focus();
-
 const storedDraft = (chat: string): string | undefined => saved().drafts?.find(([id]) => id === chat)?.[1];
-const joined = (...texts: (string | undefined)[]): string => texts.filter(Boolean).join("\n\n");
+export const joined = (...texts: (string | undefined)[]): string => texts.filter(Boolean).join("\n\n");
 
 function store(chat: string, text: string): void {
   const others = saved().drafts?.filter(([id, other]) => id !== chat && other !== "") ?? [];
@@ -61,7 +59,6 @@ function restoreDraft(text: string): void {
 export async function editAgain(seq: number, text: string): Promise<void> {
   const chat = sessionId.peek();
   restoreDraft(text);
-  focusMessageBox();
   const attached = await perform("imagesOf", { seq });
   if (attached && chat === sessionId.peek()) images.value = [...(attached as DraftImage[]), ...images.value];
 }

@@ -1,45 +1,47 @@
 // What a side chat is about to send back, while the user edits it.
 import { signal } from "@preact/signals";
+import { joined } from "./draft.ts";
+import { findingBox, focusIn, thenType } from "./focus.ts";
 import { complain, complaint, request, save, saved } from "./host.ts";
 
 /** `undefined` while the editor for it is closed. */
 export const finding = signal(saved().finding);
-export const findingState = signal<"editing" | "drafting" | "sending">("editing");
+export const isDrafting = signal(false);
 let drafts = 0;
 
 /** The user's own words win over a summary that is still being drafted. */
 export function editFinding(text: string | undefined): void {
-  if (findingState.value === "drafting") {
-    drafts++;
-    request("cancelFinding", {}).catch(complain);
-  }
-  findingState.value = "editing";
+  if (isDrafting.value) request("cancelFinding", {}).catch(complain);
+  drafts++;
+  isDrafting.value = false;
   finding.value = text;
   save({ finding: text });
 }
 
+/** The focus follows the render that the edit has queued. */
+export function openFinding(text: string): void {
+  editFinding(text);
+  queueMicrotask(() => focusIn(findingBox));
+}
+
+export const closeFinding = thenType(() => editFinding(undefined));
+
 export async function draftFinding(): Promise<void> {
-  editFinding("");
+  openFinding("");
   complaint.value = "";
-  findingState.value = "drafting";
+  isDrafting.value = true;
   const own = ++drafts;
   const text = await request("draftFinding", {}).catch((error) => (own === drafts ? complain(error) : undefined));
   if (own !== drafts) return;
-  findingState.value = "editing";
+  isDrafting.value = false;
   editFinding(text ?? "");
 }
 
-export async function sendFinding(): Promise<void> {
+/** Closes at once, so that the next keys have a box. A refused finding comes back. */
+export function sendFinding(): void {
   const text = finding.value;
-  if (!text?.trim() || findingState.value !== "editing") return;
-  findingState.value = "sending";
+  if (!text?.trim()) return;
+  closeFinding();
   complaint.value = "";
-  // A reload before the reply must not offer it a second time.
-  save({ finding: undefined });
-  editFinding(
-    await request("sendBack", { text }).then(
-      () => undefined,
-      (error) => complain(error) ?? text,
-    ),
-  );
+  request("sendBack", { text }).catch((error) => editFinding(complain(error) ?? joined(text, finding.value)));
 }

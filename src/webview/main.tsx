@@ -8,8 +8,9 @@ import { render, type VNode } from "preact";
 import { Announcer } from "./announcer.tsx";
 import { activity, isSide, showPage, takeFrames } from "./chat.ts";
 import { Dock } from "./dock/dock.tsx";
-import { addToDraft, focusMessageBox, switchDraft, watchPrompt } from "./draft.ts";
+import { addToDraft, switchDraft, watchPrompt } from "./draft.ts";
 import { draftFinding, finding } from "./finding.ts";
+import { focusMessageBox, takeTyping } from "./focus.ts";
 import { listen, perform, sessionId } from "./host.ts";
 import { SideHeader } from "./side-header.tsx";
 import { Transcript } from "./transcript/transcript.tsx";
@@ -44,9 +45,6 @@ void perform("ready", {});
 render(<Chat />, document.getElementById("root") as HTMLElement);
 
 // When the editor focuses the view, typing should land in the box. A click goes on to set its own target.
-const takeTyping = (): void => {
-  if (document.hasFocus() && document.activeElement === document.body) focusMessageBox();
-};
 window.addEventListener("focus", takeTyping);
 takeTyping();
 

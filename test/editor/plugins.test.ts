@@ -24,12 +24,15 @@ const statusOf = async (id: string) =>
 
 async function inPalette(title: string): Promise<number> {
   const { page } = editor;
-  await page.keyboard.press("F1");
-  await page.locator(".quick-input-widget input").fill(`>${title}`);
-  await page.locator(".quick-input-list .monaco-list-row").first().waitFor();
-  await page.waitForTimeout(300);
-  const count = await page.locator(".quick-input-list .monaco-list-row", { hasText: title }).count();
+  const rows = page.locator(".quick-input-list .monaco-list-row");
+  await editor.searchPalette(title);
+  await rows
+    .filter({ hasText: new RegExp(`${title}|No matching commands|similar commands`) })
+    .first()
+    .waitFor();
+  const count = await rows.filter({ hasText: title }).count();
   await page.keyboard.press("Escape");
+  await rows.first().waitFor({ state: "hidden" });
   return count;
 }
 

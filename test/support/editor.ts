@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as delay } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import { which } from "../../scripts/lib/run.mjs";
 import { makeFolders, writeFiles } from "./app.ts";
@@ -10,6 +11,7 @@ import { startCodeServer } from "./code-server.ts";
 import { root } from "./paths.ts";
 import { startScriptedModel } from "./scripted-model.ts";
 
+const TIMEOUT_MS = 60_000;
 const BROWSER_FLAGS = [
   "--disable-background-networking",
   "--disable-component-update",
@@ -36,7 +38,30 @@ function remoteCaller(socket) {
     });
 }
 
-async function openWindow(page, driver, url: string) {
+async function until<T>(what: string, find: () => T | Promise<T>): Promise<NonNullable<T>> {
+  for (const started = Date.now(); Date.now() - started < TIMEOUT_MS; await delay(50)) {
+    const found = await find();
+    if (found) return found;
+  }
+  throw new Error(`Waited in vain for ${what}.`);
+}
+
+/** A frame can go while it is looked at. */
+const unlessDetached = () => undefined;
+
+/**
+ * The editor wraps a webview's page in a frame that passes on no keys until it has loaded, and then takes the focus that
+ * it was given meanwhile, even from the palette.
+ */
+async function webviewsLoaded(page): Promise<boolean> {
+  for (const element of await page.locator("iframe.webview:visible").elementHandles()) {
+    const wrapper = await element.contentFrame().catch(unlessDetached);
+    if (!(await wrapper?.locator("#active-frame").count().catch(unlessDetached))) return false;
+  }
+  return true;
+}
+
+async function openWindow(page, driver, url: string, base: string) {
   let caller;
   const load = async (navigate) => {
     const connected = once(driver, "connection", { signal: AbortSignal.timeout(120_000) });
@@ -61,42 +86,52 @@ async function openWindow(page, driver, url: string) {
           vscode.workspace.getConfiguration("outrigger").update(name, given ?? undefined, true),
         [key, value],
       ),
-    /** Runs the palette entry whose title has this text. */
+    /** Opens the palette by its key, and types this text. */
+    async searchPalette(text: string) {
+      await until("the webviews to load", () => webviewsLoaded(page));
+      await page.keyboard.press("F1");
+      await page.locator(".quick-input-widget input:focus").fill(`>${text}`);
+    },
+    /** Runs the palette entry whose title has this text. The list is fixed when it opens. */
     async palette(title: string) {
-      // A webview that is still loading swallows the key or takes the focus back, and the list is fixed when it opens.
-      for (let attempt = 1; ; attempt++) {
-        try {
-          await page.keyboard.press("F1");
-          await page.locator(".quick-input-widget input").fill(`>${title}`, { timeout: 4_000 });
-          return await row(title).click({ timeout: 4_000 });
-        } catch (error) {
-          if (attempt === 8) throw error;
-          await page
-            .locator(".quick-input-widget input")
-            .press("Escape", { timeout: 500 })
-            .catch(() => {});
-        }
-      }
+      await window.searchPalette(title);
+      await row(title).click();
+    },
+    /**
+     * Makes the extension host answer nothing until the returned function is called, as a slow connection does. With
+     * `command`, that one runs first.
+     */
+    async holdReplies(command?: string) {
+      const flag = join(base, "held");
+      const holding = caller(
+        async (vscode, path, first) => {
+          if (first) await vscode.commands.executeCommand(first);
+          // The host sends its own messages in batches.
+          await new Promise((resolve) => setTimeout(resolve, 5));
+          const fs = require("node:fs");
+          fs.writeFileSync(path, "");
+          while (fs.existsSync(path)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+        },
+        flag,
+        command,
+      );
+      await until("the extension host to hold", () => existsSync(flag));
+      return () => {
+        rmSync(flag, { force: true });
+        return holding;
+      };
     },
     /** Clicks the row of the open picker that has this text. */
     pick: (text: string) => row(text).click(),
     terminalText: async () =>
       (await page.locator(".terminal-wrapper.active .xterm-rows").innerText()).replaceAll("\u00a0", " "),
     /** The frame of the newest webview that has an element matching `selector`. */
-    async webview(selector: string) {
-      for (const started = Date.now(); Date.now() - started < 60_000; await page.waitForTimeout(50)) {
+    webview: (selector: string) =>
+      until(`a webview with ${selector}`, async () => {
         for (const frame of page.frames().slice(1).reverse()) {
-          if (
-            await frame
-              .locator(selector)
-              .count()
-              .catch(() => 0)
-          )
-            return frame;
+          if (await frame.locator(selector).count().catch(unlessDetached)) return frame;
         }
-      }
-      throw new Error(`No webview has ${selector}.`);
-    },
+      }),
     reload: () => load(() => void window.command("workbench.action.reloadWindow").catch(() => {})),
     /** Writes `.scratch/screenshots/<name>.png`. */
     async screenshot(name: string) {
@@ -145,10 +180,10 @@ export async function startEditor(options: any = {}) {
       viewport: { width: 1400, height: 860 },
       permissions: ["clipboard-read", "clipboard-write"],
     });
-    context.setDefaultTimeout(60_000);
+    context.setDefaultTimeout(TIMEOUT_MS);
     const folderQuery = `folder=${encodeURIComponent(folders.workspace)}`;
     const newWindow = async (query = folderQuery) =>
-      openWindow(await context.newPage(), driver, `${server.url}/?${query}`);
+      openWindow(await context.newPage(), driver, `${server.url}/?${query}`, folders.base);
     const read = (name: string) => readFileSync(join(folders.workspace, name), "utf8");
     return { ...folders, ...(await newWindow(options.query?.(folders))), model, server, read, newWindow, close };
   } catch (error) {

@@ -4,6 +4,7 @@ import { build } from "esbuild";
 import { chromium } from "playwright-core";
 import { which } from "../../scripts/lib/run.mjs";
 import { webviewBundle } from "../../scripts/lib/webview-bundle.mjs";
+import { deferred } from "../../src/base/async.ts";
 import { ViewConnection } from "../../src/bridge/view-connection.ts";
 import { rewind } from "../../src/chat/rewind.ts";
 import { root } from "../support/paths.ts";
@@ -64,9 +65,11 @@ export async function startBrowser() {
     const connection = new ViewConnection(world.app, chat, { post }, editor as any);
     early(connection);
     page.on("pageerror", (error) => seen.errors.push(error.stack ?? error.message));
+    let held: Promise<void> | undefined;
     await page.exposeFunction("toExtension", (json) => {
       seen.sent.push(JSON.parse(json));
-      void connection.receive(JSON.parse(json));
+      const receive = () => connection.receive(JSON.parse(json));
+      void (held ? held.then(receive) : receive());
     });
     await page.addInitScript(editorApi);
     await page.route("**", (route) => {
@@ -92,6 +95,12 @@ export async function startBrowser() {
       async send(text: string) {
         await box.fill(text);
         await box.press("Enter");
+      },
+      /** Keeps the view's requests from the extension until the returned function is called. */
+      holdRequests() {
+        const { promise, resolve } = deferred<void>();
+        held = promise;
+        return resolve;
       },
       /** Resolves once the page has drawn what it has been sent. */
       drawn: () => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))),

@@ -3,7 +3,7 @@ import type { ApprovalAnswer, ApprovalRequest } from "../../protocol/access.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { Button, Icon, Output } from "../controls.tsx";
 import { Diff } from "../diff.tsx";
-import { focusMessageBox } from "../draft.ts";
+import { focusMessageBox } from "../focus.ts";
 import { perform } from "../host.ts";
 
 /** Characters that would hide or reorder a part of what the user is asked to allow. */

@@ -2,7 +2,8 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { activity, events, isBusy, isSide, status } from "../chat.ts";
 import { Button, Icon, IconButton, isComposing, isSubmit } from "../controls.tsx";
-import { draft, focusMessageBox, images, messageBox, sendDraft, setDraft } from "../draft.ts";
+import { draft, images, sendDraft, setDraft } from "../draft.ts";
+import { messageBox, thenType } from "../focus.ts";
 import { act, perform } from "../host.ts";
 import { type Suggestion, useSuggestions, wordAt } from "./completion.ts";
 import { attachImages, Thumbnails } from "./images.tsx";
@@ -63,14 +64,11 @@ function ModelButtons(): VNode | null {
 
 function SendButtons(): VNode {
   const empty = draft.value.trim() === "" && images.value.length === 0;
-  const press = (action: () => unknown) => (): void => {
-    action();
-    focusMessageBox();
-  };
+  const [stop, send] = [thenType(() => perform("stop", {})), thenType(sendDraft)];
   return (
     <div class="send-buttons">
-      {isBusy.value && <IconButton icon="stop-circle" label="Stop" onClick={press(() => perform("stop", {}))} />}
-      {!(isBusy.value && empty) && <IconButton icon="send" label="Send" disabled={empty} onClick={press(sendDraft)} />}
+      {isBusy.value && <IconButton icon="stop-circle" label="Stop" onClick={stop} />}
+      {!(isBusy.value && empty) && <IconButton icon="send" label="Send" disabled={empty} onClick={send} />}
     </div>
   );
 }

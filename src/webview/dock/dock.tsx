@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { status } from "../chat.ts";
 import { Icon, IconButton } from "../controls.tsx";
-import { focusMessageBox } from "../draft.ts";
 import { FailureCard } from "../failure.tsx";
 import { finding } from "../finding.ts";
+import { thenType } from "../focus.ts";
 import { complaint } from "../host.ts";
 import { Approval } from "./approval.tsx";
 import { Composer } from "./composer.tsx";
@@ -13,15 +13,11 @@ import { Shelves } from "./shelves.tsx";
 import { UsageLine } from "./usage-line.tsx";
 
 function Complaint(): VNode {
-  const dismiss = (): void => {
-    complaint.value = "";
-    focusMessageBox();
-  };
   return (
     <div class="failure complaint" role="alert">
       <Icon name="error" />
       <p>{complaint.value}</p>
-      <IconButton icon="close" label="Dismiss" onClick={dismiss} />
+      <IconButton icon="close" label="Dismiss" onClick={thenType(() => (complaint.value = ""))} />
     </div>
   );
 }

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { IMAGE_TYPES, MAX_IMAGE_BYTES, MAX_IMAGES } from "../../protocol/view-constants.ts";
 import { IconButton } from "../controls.tsx";
-import { type DraftImage, focusMessageBox, images } from "../draft.ts";
+import { type DraftImage, images } from "../draft.ts";
+import { thenType } from "../focus.ts";
 import { complain } from "../host.ts";
 
 /** Several times a camera's photo. */
@@ -53,16 +54,13 @@ export async function attachImages(files: readonly File[]): Promise<void> {
 }
 
 export function Thumbnails(): VNode | null {
-  const remove = (index: number): void => {
-    images.value = images.value.toSpliced(index, 1);
-    focusMessageBox();
-  };
+  const remove = (index: number) => thenType(() => (images.value = images.value.toSpliced(index, 1)));
   return images.value.length > 0 ? (
     <div class="thumbnails">
       {images.value.map(({ mediaType, data }, index) => (
         <div key={index} class="thumbnail">
           <img src={`data:${mediaType};base64,${data}`} alt={`Attachment ${index + 1}`} />
-          <IconButton icon="close" label={`Remove Attachment ${index + 1}`} onClick={() => remove(index)} />
+          <IconButton icon="close" label={`Remove Attachment ${index + 1}`} onClick={remove(index)} />
         </div>
       ))}
     </div>

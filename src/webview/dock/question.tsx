@@ -2,20 +2,17 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { EventOf } from "../../protocol/events.ts";
 import { Button, Icon, isSubmit } from "../controls.tsx";
-import { focusMessageBox } from "../draft.ts";
+import { thenType } from "../focus.ts";
 import { perform } from "../host.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 
 export function Question({ event: { questionId, question, options = [] } }: { event: EventOf<"question"> }): VNode {
   const [text, setText] = useState("");
-  const reply = (answer: string | null): void => {
-    void perform("answer", { id: questionId, answer });
-    focusMessageBox();
-  };
+  const reply = (answer: string | null) => thenType(() => perform("answer", { id: questionId, answer }));
   const onKeyDown = (event: KeyboardEvent): void => {
     if (!isSubmit(event)) return;
     event.preventDefault();
-    if (text.trim()) reply(text);
+    if (text.trim()) reply(text)();
   };
   return (
     <section class="ask question" aria-label="Question">
@@ -26,7 +23,7 @@ export function Question({ event: { questionId, question, options = [] } }: { ev
       <div class="ask-body">
         <Markdown text={question} />
         {options.map((option) => (
-          <button key={option} type="button" class="option" onClick={() => reply(option)}>
+          <button key={option} type="button" class="option" onClick={reply(option)}>
             <Icon name="arrow-right" />
             {option}
           </button>
@@ -42,10 +39,10 @@ export function Question({ event: { questionId, question, options = [] } }: { ev
         onKeyDown={onKeyDown}
       />
       <div class="buttons">
-        <Button kind="primary" disabled={!text.trim()} onClick={() => reply(text)}>
+        <Button kind="primary" disabled={!text.trim()} onClick={reply(text)}>
           Answer
         </Button>
-        <Button onClick={() => reply(null)}>Skip</Button>
+        <Button onClick={reply(null)}>Skip</Button>
       </div>
     </section>
   );

@@ -1,46 +1,36 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
 import { Button, Icon, isSubmit } from "../controls.tsx";
-import { focusMessageBox } from "../draft.ts";
-import { editFinding, finding, findingState, sendFinding } from "../finding.ts";
+import { closeFinding, editFinding, finding, isDrafting, sendFinding } from "../finding.ts";
+import { findingBox } from "../focus.ts";
 
 export function SendBack(): VNode {
-  const box = useRef<HTMLTextAreaElement>(null);
-  useLayoutEffect(() => {
-    box.current?.focus();
-    return focusMessageBox;
-  }, []);
-  const state = findingState.value;
   const onKeyDown = (event: KeyboardEvent): void => {
     if (!isSubmit(event) || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     event.stopPropagation();
-    void sendFinding();
+    sendFinding();
   };
   return (
     <section class="ask send-back" aria-label="Send back">
       <div class="card-head">
-        <Icon name={state === "editing" ? "reply" : "loading"} />
-        <span class="card-title">{state === "drafting" ? "Drafting a summary" : "Send back to the main chat"}</span>
+        <Icon name={isDrafting.value ? "loading" : "reply"} />
+        <span class="card-title">{isDrafting.value ? "Drafting a summary" : "Send back to the main chat"}</span>
       </div>
       <textarea
-        ref={box}
+        ref={findingBox}
         class="field"
         aria-label="Finding"
-        placeholder={state === "drafting" ? "Or write your own" : "What should the main chat know?"}
+        placeholder={isDrafting.value ? "Or write your own" : "What should the main chat know?"}
         rows={4}
-        readOnly={state === "sending"}
         value={finding.value}
         onInput={(event) => editFinding(event.currentTarget.value)}
         onKeyDown={onKeyDown}
       />
       <div class="buttons">
-        <Button kind="primary" disabled={state !== "editing" || !finding.value?.trim()} onClick={sendFinding}>
+        <Button kind="primary" disabled={!finding.value?.trim()} onClick={sendFinding}>
           Send to Main Chat
         </Button>
-        <Button disabled={state === "sending"} onClick={() => editFinding(undefined)}>
-          Cancel
-        </Button>
+        <Button onClick={closeFinding}>Cancel</Button>
       </div>
     </section>
   );

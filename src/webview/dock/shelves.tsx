@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ChatStatus } from "../../protocol/feed.ts";
 import { Button, Icon, IconButton } from "../controls.tsx";
-import { focusMessageBox } from "../draft.ts";
+import { thenType } from "../focus.ts";
 import { counted, fileName } from "../format.ts";
 import { act, perform } from "../host.ts";
 
@@ -82,10 +82,6 @@ function Changes({ paths }: { paths: string[] }): VNode {
 }
 
 function Queue({ queue }: Pick<ChatStatus, "queue">): VNode {
-  const remove = (seq: number): void => {
-    void perform("unqueue", { seq });
-    focusMessageBox();
-  };
   return (
     <ul class="shelf queue" aria-label="Queued">
       {queue.map(({ seq, kind, text }) => (
@@ -95,7 +91,7 @@ function Queue({ queue }: Pick<ChatStatus, "queue">): VNode {
           <span class="fold-subject" title={text}>
             {text || "Image"}
           </span>
-          <IconButton icon="close" label="Remove from Queue" onClick={() => remove(seq)} />
+          <IconButton icon="close" label="Remove from Queue" onClick={thenType(() => perform("unqueue", { seq }))} />
         </li>
       ))}
     </ul>

@@ -6,6 +6,7 @@ import { isBusy } from "../chat.ts";
 import { Button, CopyButton, Icon, Output } from "../controls.tsx";
 import { editAgain, retry } from "../draft.ts";
 import { FailureCard } from "../failure.tsx";
+import { thenType } from "../focus.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { Fold } from "./fold.tsx";
 import { UserMessage } from "./messages.tsx";
@@ -58,11 +59,12 @@ function Compaction({ event }: { event: EventOf<"compaction"> }): VNode {
 }
 
 function Unsent({ seq, text }: { seq: number; text: string }): VNode {
+  const edit = thenType(() => editAgain(seq, text));
   return (
     <div class="notice unsent">
       <Icon name="circle-slash" />
       <span>Not sent: {oneLine(text, PREVIEW_CHARS)}</span>
-      <Button kind="quiet" icon="edit" title="Put it back in the message box" onClick={() => editAgain(seq, text)}>
+      <Button kind="quiet" icon="edit" title="Put it back in the message box" onClick={edit}>
         Edit
       </Button>
     </div>

@@ -5,7 +5,8 @@ import type { EventOf } from "../../protocol/events.ts";
 import { following, isSide, streamed } from "../chat.ts";
 import { Button, CopyButton, Icon, IconButton } from "../controls.tsx";
 import { editAgain } from "../draft.ts";
-import { editFinding } from "../finding.ts";
+import { openFinding } from "../finding.ts";
+import { focusMessageBox, takeTyping } from "../focus.ts";
 import { counted } from "../format.ts";
 import { perform } from "../host.ts";
 import { Markdown } from "../markdown/markdown.tsx";
@@ -21,7 +22,7 @@ function Actions({ seq, text, children }: { seq: number; text: string; children?
     <div class="message-actions">
       <CopyButton text={text} label="Copy Message" />
       {isSide.value ? (
-        <IconButton icon="reply" label="Send This Message Back" onClick={() => editFinding(text)} />
+        <IconButton icon="reply" label="Send This Message Back" onClick={() => openFinding(text)} />
       ) : (
         <IconButton icon="repo-forked" label="Side Chat from Here" onClick={() => perform("fork", { atSeq: seq })} />
       )}
@@ -31,7 +32,9 @@ function Actions({ seq, text, children }: { seq: number; text: string; children?
 }
 
 async function rewindTo(seq: number): Promise<void> {
+  focusMessageBox();
   const prompt = await perform("rewind", { seq });
+  takeTyping();
   if (typeof prompt !== "string") return;
   following.value = true;
   await editAgain(seq, prompt);

@@ -1,0 +1,92 @@
+// The focus moves when the user acts, and never when the extension answers. Each test types across a late answer.
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { answer, messageBox, say } from "../support/chat-view.ts";
+import { startEditor } from "../support/editor.ts";
+import { heldStep } from "../support/fixture.ts";
+
+let editor: Awaited<ReturnType<typeof startEditor>>;
+let main;
+let release: (() => Promise<void>) | undefined;
+beforeAll(async () => {
+  editor = await startEditor({ files: { "notes.txt": "" } });
+  await editor.command("outrigger.chat.open");
+  main = await editor.webview("main.chat.main[data-session]");
+});
+afterEach(async () => {
+  await release?.();
+  await editor.command("outrigger.chat.stop");
+  await editor.command("workbench.action.closeAllEditors");
+  await messageBox(main).fill("");
+});
+afterAll(() => editor?.close());
+
+const type = (text: string) => editor.page.keyboard.type(text);
+const button = (frame, name: string | RegExp) => frame.getByRole("button", { name, exact: true }).last();
+
+test.each(["main", "side"])("/side in the %s box, right after a finding, asks the whole question", async (box) => {
+  const working = heldStep();
+  editor.model.script(working.step);
+  await say(main, "Work");
+  await working.arrived;
+  const { sessionId } = await editor.command("outrigger.sideChat.ask", "What?");
+  const side = await editor.webview(`main.chat.side[data-session="${sessionId}"]:has(.answer) textarea:focus`);
+  await button(side, "Send This Message Back").click();
+
+  release = await editor.holdReplies();
+  await button(side, "Send to Main Chat").click();
+  if (box === "main") await messageBox(main).click();
+  await type("/side w");
+  await release();
+  await side.locator(".notice", { hasText: "Sent to the main chat" }).waitFor();
+  await side.locator(".send-back").waitFor({ state: "detached" });
+  await type("hy");
+  expect(await messageBox(box === "main" ? main : side).inputValue()).toBe("/side why");
+  await type("\n");
+  await editor.webview('main.chat.side .message.user:has-text("why")');
+  expect(await main.locator(".queued.prompt").count()).toBe(0);
+});
+
+test("a side chat that connects late leaves the focus in the box that the user went back to", async () => {
+  release = await editor.holdReplies("outrigger.sideChat.open");
+  const side = await editor.webview("main.chat.side textarea:focus");
+  await messageBox(main).click();
+  await type("Back ");
+  await release();
+  await side.locator(".inheritance").waitFor();
+  await type("here");
+  expect(await messageBox(main).inputValue()).toBe("Back here");
+});
+
+async function rewindLate(prompt: string, meanwhile: () => Promise<unknown>) {
+  editor.model.script(`Answer to ${prompt}`);
+  await say(main, prompt);
+  await answer(main, `Answer to ${prompt}`);
+  await main.locator(".message.user", { hasText: prompt }).hover();
+  await button(main, /^Rewind/).click();
+  const confirm = button(editor.page.locator(".monaco-dialog-box"), "Rewind");
+  await confirm.waitFor();
+  release = await editor.holdReplies();
+  await confirm.click();
+  await meanwhile();
+  await release();
+  await expect.poll(() => messageBox(main).inputValue()).toBe(prompt);
+}
+
+test("after a rewind the prompt can be edited at once", async () => {
+  await rewindLate("First", async () => {});
+  await type(" again");
+  expect(await messageBox(main).inputValue()).toBe("First again");
+});
+
+test("a rewind that ends late leaves the focus in the file that the user went on in", async () => {
+  await editor.vscode(async ({ window, workspace, Uri }) => {
+    await window.showTextDocument(Uri.joinPath(workspace.workspaceFolders[0].uri, "notes.txt"));
+  });
+  await rewindLate("Second", async () => {
+    await editor.page.locator(".editor-instance .view-lines").click();
+    await type("12");
+  });
+  await type("34");
+  expect(await messageBox(main).inputValue()).toBe("Second");
+  await expect.poll(() => editor.vscode(({ window }) => window.activeTextEditor.document.getText())).toBe("1234");
+});
