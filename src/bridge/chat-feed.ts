@@ -9,7 +9,7 @@ import type { Intake } from "../chat/intake.ts";
 import type { SideChat } from "../chat/side/side-chat.ts";
 import type { SideChats } from "../chat/side/side-chats.ts";
 import { isBoundary } from "../chat-log/state.ts";
-import type { Activity, ChatStatus, CommandsStatus } from "../protocol/feed.ts";
+import type { ChatStatus, CommandsStatus } from "../protocol/feed.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { FINDING_HEADING } from "../protocol/view-constants.ts";
 import type { PendingFile, Review } from "../review/review.ts";
@@ -25,12 +25,6 @@ export interface ChatServices {
   intake: Intake;
   terminals: { watchCommands(chat: Chat): { status(): CommandsStatus; onChange: Event<unknown> } };
   files: { review: Review };
-}
-
-export function activityOf({ chats }: ChatServices, chat: Chat): Activity {
-  if (chats.runsElsewhere(chat.id)) return "elsewhere";
-  if (chat.state.approvals.length + chat.state.questions.length > 0) return "waiting";
-  return chat.running ? "running" : "idle";
 }
 
 function queueOf({ state }: Chat): ChatStatus["queue"] {
@@ -99,7 +93,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
       ...inherited,
       parentId: parent.id,
       parentTitle: parent.state.title,
-      parentStatus: activityOf(app, parent),
+      parentStatus: app.chats.activityOf(parent.id),
       parentNeeds: parent.state.approvals[0] ? "approval" : parent.state.questions[0] && "answer",
       parentEnded: ended,
       access: side.mode(),
@@ -141,7 +135,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
       const running = app.chats.tasks.of(chat.id).filter(({ status }) => status === "running");
       const backgroundTasks = running.map(({ id, task }) => ({ id, task: oneLine(task, QUEUE_PREVIEW_CHARS) }));
       return {
-        status: activityOf(app, chat),
+        status: app.chats.activityOf(chat.id),
         title,
         usage,
         context,

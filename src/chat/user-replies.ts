@@ -86,6 +86,7 @@ export class UserReplies {
     });
     try {
       seq = this.log.append(asked).seq;
+      // Only Stop rejects, and that is thrown below, once the log says so.
       const answer = await abortable(reply.promise, signal).catch(() => undefined);
       this.log.append(answered(answer));
       signal.throwIfAborted();

@@ -100,7 +100,6 @@ export function createTerminals({ ports, chats, openChat, sandbox, keyVariables 
     doctor: () => Promise.all([ptyCheck(), sandbox().then(sandboxCheck)]),
     processes: {
       ptyProblem,
-      onDidChange: (listener) => client.onDidChange(() => listener()),
       async launch(launch) {
         requireLocal(settings, "processes of plugins");
         return launchWithHandle(client, launcher, launch);

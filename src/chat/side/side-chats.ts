@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { lazy, serial } from "../../base/async.ts";
 import { Emitter } from "../../base/emitter.ts";
-import { codeOf, OutriggerError } from "../../base/errors.ts";
+import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { ChatLog } from "../../chat-log/log.ts";
 import type { ChatStore } from "../../chat-log/store.ts";
@@ -31,6 +31,11 @@ function notOpen(id: string): OutriggerError {
   return new OutriggerError("not-found", `There is no open side chat with the id ${oneLine(id, 80)}.`);
 }
 
+/** Rethrows the failure to open a chat that is to be forked. */
+export function asUnknownSource(error: unknown): never {
+  throw codeOf(error) === "not-found" ? new OutriggerError("unknown-source", messageOf(error)) : error;
+}
+
 /** The parent's last event from before a side chat's last prompt, or else from before the fork. */
 function seenBy(log: ChatLog, parent: Chat, forkedAt: number): number {
   const time = log.range(log.inheritedCount + 1).findLast(({ type }) => type === "user")?.time ?? forkedAt;
@@ -50,7 +55,9 @@ export class SideChats {
   readonly asleep = new Set<string>();
   /** What reads or deletes scratch copies takes turns, so that a side chat that is leaving does not come back. */
   private readonly inOrder = serial();
-  private readonly sweep = lazy(() => this.scratch.deleteOlderThan(SCRATCH_LIFETIME_MS).catch(() => {}));
+  private readonly sweep = lazy(() =>
+    this.scratch.deleteOlderThan(SCRATCH_LIFETIME_MS).catch(logFailure("Old side chats were not removed")),
+  );
 
   constructor(
     private readonly chats: Chats,
@@ -130,7 +137,7 @@ export class SideChats {
     });
   }
 
-  /** The one closed last, with its conversation. */
+  /** The one closed last, with its messages. */
   reopen(): Promise<SideChat> {
     return this.inOrder(async () => {
       const last = this.closed.at(-1);

@@ -8,7 +8,7 @@ import { validate } from "../../protocol/validate.ts";
 import type { CommandHandler, Feature } from "../feature.ts";
 import { notify } from "../notify.ts";
 import { forwardServerPorts } from "./forward-ports.ts";
-import { Launcher } from "./launcher.ts";
+import { TabLauncher } from "./launcher.ts";
 import { pickProcess, pickTarget } from "./pickers.ts";
 import { ProcessTree } from "./process-tree.ts";
 import { hasTerminalsToRestore } from "./startup.ts";
@@ -44,7 +44,7 @@ function summary({ id, title, owner, pid, end }: ProcessInfo): object {
 export function terminalFeature(app: App, context: vscode.ExtensionContext): TerminalFeature {
   const { terminals } = app;
   const tabs = new Tabs(terminals);
-  const launcher = new Launcher(app, tabs);
+  const launcher = new TabLauncher(app, tabs);
   const tree = new ProcessTree(terminals);
   context.subscriptions.push(...tabs.watch(), ...tree.watch(), forwardServerPorts(terminals));
   if (hasTerminalsToRestore(context)) {

@@ -2,7 +2,7 @@ import { logFailure } from "../../../base/errors.ts";
 import type { ProcessHandle } from "../../../shell/processes.ts";
 import { HOST_CONSTANTS } from "../../protocol/limits.ts";
 import type { Handlers } from "./host.ts";
-import { type Programs, Sessions } from "./programs.ts";
+import { type Programs, ProgramTable } from "./programs.ts";
 
 const { HOST_EXEC_DEFAULT_TIMEOUT_MS: MAX_MS, HOST_EXEC_MAX_OUTPUT_BYTES: MAX_BYTES } = HOST_CONSTANTS;
 const KEPT_FINISHED = 32;
@@ -16,7 +16,7 @@ interface Run {
 }
 
 export function execApi(programs: Programs): Handlers<"exec"> {
-  const sessions = new Sessions<Run & { handle: ProcessHandle }>(KEPT_FINISHED);
+  const sessions = new ProgramTable<Run & { handle: ProcessHandle }>(KEPT_FINISHED);
   return {
     async "exec.run"({ options: { command, cwd, env, timeoutMs = MAX_MS } }, call) {
       const run: Run = { chunk: "", done: false, exitCode: null, timedOut: false, truncated: false };
@@ -25,11 +25,8 @@ export function execApi(programs: Programs): Handlers<"exec"> {
         if (run.truncated) return;
         bytes += Buffer.byteLength(text);
         run.truncated = bytes > MAX_BYTES;
-        if (run.truncated)
-          starting
-            .then(({ handle }) => handle.stop())
-            .catch(logFailure("A plugin's command was not stopped at its output limit"));
-        else run.chunk += text;
+        if (!run.truncated) run.chunk += text;
+        else starting.then(({ handle }) => handle.stop()).catch(logFailure("A plugin's command was not stopped"));
       }
       const request = { run: command, cwd, env, timeoutMs: Math.min(timeoutMs, MAX_MS), onOutput };
       const starting = programs.start(request, call);
