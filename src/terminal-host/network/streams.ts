@@ -4,9 +4,10 @@ import { LOOPBACK, NETWORK_LIMITS } from "../../protocol/network.ts";
 
 export const LOOPBACK_ADDRESSES = [LOOPBACK, "::1"];
 
-/** A broken connection also closes, which is what its users act on. */
+/** Readies a connection for being passed on. */
 export function steady(socket: Socket): Socket {
   socket.allowHalfOpen = true;
+  // A broken connection also closes, which is what its users act on.
   return socket.setNoDelay().on("error", () => {});
 }
 
