@@ -203,7 +203,8 @@ export interface HostMethods {
 
 export type HostEvent =
   | { event: "changed"; info: ProcessInfo }
-  | { event: "removed"; id: string }
+  /** With `listed`, the window goes on listing it. */
+  | { event: "removed"; id: string; listed?: boolean }
   /** With `confirm`, nothing more is sent until the tab acknowledges. */
   | { event: "draw"; id: string; text: string; confirm: boolean }
   | { event: "output"; id: string; text: string; stream: "stdout" | "stderr" }

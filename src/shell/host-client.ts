@@ -112,7 +112,11 @@ export class HostClient {
 
   private async greet(address: HostAddress): Promise<Connection> {
     const connection = Connection.open(address, {
-      event: (event) => this.receive(event),
+      event: (event) => {
+        const listed = event.event === "removed" && event.listed && this.known.get(event.id);
+        if (listed) this.keepGone(listed);
+        else this.receive(event);
+      },
       closed: () => this.connection === connection && this.lose(),
     });
     const timer = setTimeout(() => connection.close(), HELLO_TIMEOUT_MS);

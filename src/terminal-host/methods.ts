@@ -65,6 +65,7 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
       const hosted = table.get(id);
       hosted.detach();
       hosted.update({ tab: false });
+      table.freeIfClosed(hosted);
     },
     acknowledge: ({ id }) => table.get(id).acknowledge(),
     type: ({ id, data }) => table.get(id).type(data),

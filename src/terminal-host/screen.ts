@@ -167,6 +167,8 @@ export class Screen {
 
   dispose(): void {
     this.built?.terminal.dispose();
+    this.built = undefined;
+    this.backlog.take();
   }
 
   private linesSince({ epoch, scrolled }: Mark): number {

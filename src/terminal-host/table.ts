@@ -124,6 +124,7 @@ export class ProcessTable {
       .catch(() => {})
       .finally(() => this.recording.delete(recorded));
     this.recording.add(recorded);
+    this.freeIfClosed(hosted);
     const finished = this.all
       .filter(({ info }) => info.end && !info.tab && !info.notify)
       .sort((a, b) => (a.info.end?.at ?? 0) - (b.info.end?.at ?? 0));
@@ -131,9 +132,15 @@ export class ProcessTable {
     for (const old of finished.slice(0, -KEPT_FINISHED)) this.forget(old);
   }
 
-  private forget(hosted: HostedProcess): void {
+  /** Nothing is recorded of the user's terminals, so one that has ended and lost its tab is only a row in a list. */
+  freeIfClosed(hosted: HostedProcess): void {
+    const { owner, end, tab } = hosted.info;
+    if (owner.kind === "user" && end && !tab) this.forget(hosted, true);
+  }
+
+  private forget(hosted: HostedProcess, listed?: boolean): void {
     hosted.detach();
     hosted.dropScreen();
-    if (this.processes.delete(hosted.info.id)) this.emit({ event: "removed", id: hosted.info.id });
+    if (this.processes.delete(hosted.info.id)) this.emit({ event: "removed", id: hosted.info.id, listed });
   }
 }
