@@ -5,6 +5,7 @@ import type { ViewParams } from "../protocol/view.ts";
 import { following, isBusy } from "./chat.ts";
 import { focusMessageBox } from "./focus.ts";
 import { complain, complaint, perform, request, save, saved, sessionId } from "./host.ts";
+import { forgetUnconfirmed, mayBeSecret, unconfirmedText } from "./maybe-secret.ts";
 
 export type DraftImage = ViewParams<"send">["images"][number];
 
@@ -39,7 +40,7 @@ function keep(chat: string, text: string): void {
 export function setDraft(text: string): void {
   draft.value = text;
   const chat = sessionId.peek();
-  if (!chat) return;
+  if (!chat || mayBeSecret(text)) return;
   store(chat, text);
   clearTimeout(keeping);
   if (text === "") keep(chat, text);
@@ -77,7 +78,7 @@ export function switchDraft(chat: string, kept: string): void {
   keeping = unanswered = returned = undefined;
   sessionId.value = chat;
   save({ sessionId: chat });
-  setDraft(joined(storedDraft(chat) ?? kept, typedEarly));
+  setDraft(joined(unconfirmedText(chat) ?? storedDraft(chat) ?? kept, typedEarly));
 }
 
 /** Goes on after a failure. The failed prompt is in the chat already, so its copy leaves the box. */
@@ -90,7 +91,17 @@ export function retry(): void {
   focusMessageBox();
 }
 
+/** Leaves what was in the box before the command began to wait. */
+export function discardUnconfirmed(): void {
+  forgetUnconfirmed();
+  draft.value = storedDraft(sessionId.value ?? "") ?? "";
+}
+
 export async function sendDraft(): Promise<void> {
+  if (!mayBeSecret(draft.value, true)) await sendConfirmed();
+}
+
+export async function sendConfirmed(): Promise<void> {
   const [chat, text, attached] = [sessionId.value, draft.value, images.value];
   if (text.trim() === "" && attached.length === 0) return;
   if (text === returned && attached.length === 0) return retry();

@@ -69,3 +69,32 @@ test("a command sent to the background outlives a reload, and its exit wakes the
   await answer("The build is done.");
   await editor.screenshot("woken-after-reload");
 });
+
+test("a password typed without clicking is held back, and Stop ends a command that has yielded", async () => {
+  const command = `read -rsp 'Sesam ' p; echo; echo "got $p"; sleep 300`;
+  let id = "";
+  editor.model.script(call("shell", { command, pty: true, yieldMs: 1_000 }), (body) => {
+    id = lastId(body);
+    return call("process", { action: "poll", id, waitMs: 120_000 });
+  });
+  await say("Log in");
+  await (await chat()).getByText("A command waits for a password").waitFor();
+  await editor.page.locator(".terminal-wrapper.active", { hasText: "Sesam" }).waitFor();
+  await editor.screenshot("password-waits");
+  await editor.page.keyboard.type("zq7-Xylophone\n");
+  await (await chat()).getByText("Not sent").waitFor();
+  await editor.screenshot("password-held");
+  await (await button("Discard and Go to Terminal")).click();
+  await editor.page.locator(".terminal-wrapper.active .xterm.focus").waitFor();
+  await editor.page.keyboard.type("zq7-Xylophone\n");
+  await (await chat()).getByText("got *************").waitFor();
+  await (await button("Stop")).click();
+  await (await chat()).locator(".tool-badge", { hasText: "stopped" }).waitFor();
+  await editor.screenshot("stopped-command");
+  editor.model.script("Understood.");
+  await say("Leave it");
+  await answer("Understood.");
+  const request = JSON.stringify(editor.model.requests.at(-1));
+  expect(request).toContain(`The user stopped the turn. That ended these commands:\\n- ${id}`);
+  expect(JSON.stringify(editor.model.requests)).not.toContain("Xylo");
+});

@@ -8,6 +8,7 @@ import { complaint } from "../host.ts";
 import { Approval } from "./approval.tsx";
 import { Composer } from "./composer.tsx";
 import { Question } from "./question.tsx";
+import { SecretPrompt } from "./secret-prompt.tsx";
 import { SendBack } from "./send-back.tsx";
 import { Shelves } from "./shelves.tsx";
 import { UsageLine } from "./usage-line.tsx";
@@ -33,6 +34,7 @@ export function Dock(): VNode {
       {approval && <Approval key={approval.approvalId} event={approval} more={moreApprovals.length} />}
       {question && <Question key={question.questionId} event={question} />}
       {current?.side && finding.value !== undefined && <SendBack />}
+      <SecretPrompt />
       {complaint.value && <Complaint />}
       {current && <Shelves status={current} />}
       <Composer />
