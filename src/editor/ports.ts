@@ -73,7 +73,10 @@ export async function editorPorts(context: vscode.ExtensionContext): Promise<Por
     },
     privatePaths: privatePaths(context),
     notify: (level, message) => void notify(level, message),
-    confirm: (asker, { title, subject, reasons }) =>
-      confirm(`${asker}: ${title}`, [clipMiddle(subject, MAX_DIALOG_CHARS), ...reasons].join("\n\n"), "Allow"),
+    confirm(asker, { title, subject, reasons, need }) {
+      const shown = need.kind === "held" && need.diff !== subject ? `${subject}\n\n${need.diff}` : subject;
+      const detail = [clipMiddle(shown, MAX_DIALOG_CHARS), ...reasons].join("\n\n");
+      return confirm(`${asker}: ${title}`, detail, "Allow");
+    },
   };
 }

@@ -1,5 +1,8 @@
 // Decides on a command by the user's rules: deny, then ask, then allow, over every part of it.
 import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { realPath } from "../disk/git-layout.ts";
+import { isInside } from "../disk/paths.ts";
 import type { ShellRules } from "../protocol/settings.ts";
 import { showsWrite } from "./command-files.ts";
 import { hazardOf } from "./command-hazards.ts";
@@ -101,4 +104,19 @@ function decide(parts: CommandParts, rules: ShellRules, cwd: string): Omit<Comma
 export function judgeCommand(command: string, rules: ShellRules, cwd: string): CommandVerdict {
   const parts = commandParts(command);
   return { ...decide(parts, rules, cwd), writes: showsWrite(parts) };
+}
+
+/**
+ * Whether every part of a command falls under an `unsandboxed` rule, and else the one rule that would make it so. It has
+ * to run in `roots`: in the temp folder an earlier command could have left a repository with hooks that nobody saw.
+ */
+export function judgeUnsandboxed(command: string, rules: ShellRules, cwd: string, roots: readonly string[]): { allowed: boolean; rule?: string } {
+  const [parts, unsandboxed] = [commandParts(command), readRules(rules.unsandboxed)];
+  const isInRoots = ({ folder }: Call): boolean => {
+    const path = folder !== undefined && !/^~|\$/.test(folder) && realPath(resolve(cwd, folder));
+    return Boolean(path && roots.some((root) => isInside(root, path)));
+  };
+  if (!parts.calls.every(isInRoots)) return { allowed: false };
+  const allowed = unsandboxed.length > 0 && isAllowed(parts, unsandboxed);
+  return { allowed, rule: allowed ? undefined : ruleToSave(parts, unsandboxed) };
 }

@@ -1,4 +1,5 @@
-import { join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
+import { hookFolders, isHookName, readSmallFile, repositoryAround } from "../disk/git-layout.ts";
 import { isInside, resolveLinks } from "../disk/paths.ts";
 import { type Boundary, PROTECTED_IN_WORKSPACE } from "../protocol/access.ts";
 
@@ -18,7 +19,9 @@ const RUNS_CODE = /(^|\/)(\.vscode(\/|$)|\.git$|\.git\/(.+\/)?(hooks(\/|$)|confi
 async function isProtected(root: string, path: string): Promise<boolean> {
   if (RUNS_CODE.test(relative(root, path).split(sep).join("/"))) return true;
   const targets = await Promise.all(PROTECTED_IN_WORKSPACE.map((name) => resolveLinks(join(root, name))));
-  return targets.some((target) => isInside(target, path));
+  const { top = root, common } = repositoryAround(root) ?? {};
+  const hooks = common ? hookFolders(top, readSmallFile(join(common, "config")) ?? "") : [];
+  return targets.some((target) => isInside(target, path)) || (hooks.includes(dirname(path)) && isHookName(basename(path)));
 }
 
 /** Why `workspace-write` does not cover a write to `path`, if it does not. */

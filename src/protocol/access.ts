@@ -10,7 +10,7 @@ export function narrowest(a: Access, b: Access): Access {
   return exceeds(a, b) ? b : a;
 }
 
-/** Inside a workspace, but read-only under `workspace-write`: what is written here can run code outside the sandbox. */
+/** What is written here can run code outside the sandbox, so a file tool asks first. */
 export const PROTECTED_IN_WORKSPACE = [".git/hooks", ".git/config", ".vscode"] as const;
 
 /** The places that access modes speak of. All paths are absolute and free of links. */
@@ -19,12 +19,18 @@ export interface Boundary {
   roots: readonly string[];
   /** Files and folders that confined work does not see: credentials, and the editor's and our own state. */
   hidden: readonly string[];
+  home?: string;
+  /** The socket of the user's SSH agent. */
+  sshAgent?: string;
 }
 
 /** What one approved step may do. */
 export interface Grant extends Boundary {
   access: Access;
   network: boolean;
+  /** Paths beyond the workspace that the user has opened, also where they are hidden. */
+  readable?: readonly string[];
+  writable?: readonly string[];
 }
 
 /** A connection to `host`, spelled as `normalHost` does. */
@@ -52,11 +58,16 @@ export type Need =
       /** Set when the caller asks for this access instead of the chat's. */
       access?: Access;
       network?: boolean;
+      /** Paths beyond the workspace that it asks for. */
+      readable?: string[];
+      writable?: string[];
       justification?: string;
       /** Set when no sandbox can hold the command, to the reason. */
       unconfined?: string;
     }
   | HostNeed
+  /** A change that a command has made to what git or the editor runs. `diff` is those of `files` in one. */
+  | { kind: "held"; paths: string[]; files: { name: string; note?: string; diff: string }[]; diff: string }
   /** Typing into a process can do whatever that process may do. */
   | { kind: "input"; command: string; access: Access }
   /** A tool that another program runs. `confined` means that the grant is enforced on whatever it does. */

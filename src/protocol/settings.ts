@@ -24,7 +24,7 @@ export function setting<T>(key: string, schema: z.ZodType<T>): (settings: Settin
 }
 
 const prefixes = z.array(z.string()).default([]);
-const shellRules = z.strictObject({ allow: prefixes, ask: prefixes, deny: prefixes });
+const shellRules = z.strictObject({ allow: prefixes, ask: prefixes, deny: prefixes, unsandboxed: prefixes });
 export type ShellRules = z.infer<typeof shellRules>;
 
 export const modelSetting = setting("model", z.string().trim().default(""));

@@ -1,6 +1,7 @@
 import type { ErrorCode } from "../base/error-code.ts";
 import { OutriggerError } from "../base/errors.ts";
 import type { Access } from "./access.ts";
+import type { GuardSpec, Release } from "./held.ts";
 import type { Loopback, LoopbackRequest, Membership, RouteAnswer, RouteQuestion, Traffic } from "./network.ts";
 
 /** Raised with a change that an earlier host cannot ignore. A window leaves a host of another version alone and starts its own. */
@@ -90,6 +91,10 @@ export interface ProcessInfo extends Confinement {
   /** It was told to end, and has not yet. */
   stopping?: boolean;
   traffic?: Traffic;
+  /** How many records of held changes it has caused. */
+  held?: number;
+  /** Files that git or the editor runs, which someone else changed while it ran. */
+  changedOutside?: string[];
   end?: End;
 }
 
@@ -110,7 +115,8 @@ export interface LaunchSpec extends Confinement {
   stdin: boolean;
   /** Send all output to the window, as `output` events. */
   stream?: boolean;
-  /** Folders that must exist while it runs, for the sandbox to cover. They are removed again if they were missing. */
+  guard?: GuardSpec;
+  /** For a host of 0.1.0, which cannot guard: folders that it makes for the sandbox to cover, and removes again. */
   placeholders?: readonly string[];
   /** Where the shell leaves its status, its folder and what it left running. */
   reportFile?: string;
@@ -164,7 +170,7 @@ interface ById {
 }
 
 export interface HostMethods {
-  hello(params: { token: string }): { processes: ProcessInfo[]; ptyProblem?: string };
+  hello(params: { token: string }): { processes: ProcessInfo[]; ptyProblem?: string; guards?: true };
   launch(spec: LaunchSpec): ProcessInfo;
   read(request: ReadRequest): Reading;
   /** Ends the waits of one reader. */
@@ -192,6 +198,10 @@ export interface HostMethods {
   /** The user is being asked. */
   routeShown(params: { questionId: number }): void;
   answerRoute(params: { questionId: number; answer: RouteAnswer }): void;
+  /** Writes held changes that the user has allowed. False if a file is no longer as they saw it. */
+  releaseHeld(params: { changes: Release[]; confine: readonly string[] }): boolean;
+  /** The editor or a file tool has written these bytes, one character each. */
+  vouch(params: { path: string; data: string }): void;
   attach(params: ById & Size): void;
   /** The tab is gone for good. */
   detach(params: ById): void;

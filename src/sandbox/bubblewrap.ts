@@ -1,8 +1,9 @@
 // A command's view on Linux: the whole disk read-only, with covers over what it must not reach.
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { entryAt, realPath, within } from "../disk/git-layout.ts";
 import type { CommandRequest } from "./command-request.ts";
-import { entryAt, protectedPaths, realPath } from "./protected-paths.ts";
+import type { FilePlan } from "./file-plan.ts";
 
 /** Sockets that start programs outside (the session bus, Docker, WSL's interop), and WSLg's second mount of the disk. */
 const COVERED = ["/run", "/var/run", "/mnt/wslg", "/mnt/wsl"];
@@ -13,11 +14,9 @@ interface Mount {
   /** `temp`: the private temp folder. `cover`: an empty folder. `blank`: an empty file. */
   kind: "read" | "write" | "temp" | "cover" | "blank";
   path: string;
+  /** What is seen there, if not the path itself. */
+  source?: string;
 }
-
-/** For paths that are already normal, where `isInside` would spend most of a launch's time. */
-const within = (folder: string, path: string): boolean =>
-  folder === "/" || path === folder || path.startsWith(`${folder}/`);
 
 class Mounts {
   private readonly byPath = new Map<string, Mount>();
@@ -32,8 +31,8 @@ class Mounts {
     return kind === "read" || kind === "write";
   }
 
-  set(kind: Mount["kind"], path: string): void {
-    this.byPath.set(path, { kind, path });
+  set(kind: Mount["kind"], path: string, source?: string): void {
+    this.byPath.set(path, { kind, path, source });
   }
 
   /** A mount point cannot be renamed, but a folder above it can, which would free the name for a forgery. */
@@ -69,10 +68,7 @@ function boundSockets(): Set<string> {
   }
 }
 
-function planMounts({ grant, cwd, env, tempDir, expose = [] }: CommandRequest): {
-  mounts: Mount[];
-  placeholders: string[];
-} {
+function planMounts({ grant, cwd, env, tempDir }: CommandRequest, plan: FilePlan): Mount[] {
   const mounts = new Mounts();
   const roots = grant.roots.filter(entryAt);
   const writable = grant.access !== "read-only";
@@ -80,42 +76,35 @@ function planMounts({ grant, cwd, env, tempDir, expose = [] }: CommandRequest): 
   for (const path of COVERED) mounts.hide(path);
   for (const path of UNCOVERED) mounts.reveal(path);
   // Work that lies in the real /tmp keeps its neighbours, as it does anywhere else.
-  for (const path of [...roots, realPath(cwd), env.HOME]) {
+  for (const path of [...roots, ...plan.guard?.others ?? [], realPath(cwd), env.HOME]) {
     const top = path && /^\/tmp\/[^/]+/.exec(path)?.[0];
     if (top) mounts.reveal(top);
   }
+  // Before the covers, which pass over a path that has a mount and still hide what lies below it.
+  for (const path of plan.readable) mounts.set("read", path);
+  for (const path of plan.writable) mounts.set("write", path);
   for (const root of roots) mounts.set(writable ? "write" : "read", root);
   for (const path of [...grant.hidden].sort((a, b) => a.length - b.length)) mounts.hide(path);
   const runtimeFolder = env.XDG_RUNTIME_DIR && realPath(env.XDG_RUNTIME_DIR);
   if (runtimeFolder && !within(runtimeFolder, env.HOME ?? "")) mounts.hide(runtimeFolder);
   for (const socket of boundSockets()) {
     const path = mounts.shows(socket) && realPath(socket);
-    if (path && entryAt(path)?.isSocket() && !roots.some((root) => within(root, path))) mounts.hide(path);
+    if (path && entryAt(path)?.isSocket() && ![...roots, ...plan.writable].some((root) => within(root, path))) mounts.hide(path);
   }
   const resolver = grant.network && realPath("/etc/resolv.conf");
   if (resolver) mounts.reveal(resolver);
   mounts.set("write", tempDir);
-  for (const path of expose) {
-    const real = realPath(path);
-    if (real && mounts.at(real).kind !== "write") mounts.set("read", real);
-  }
-
-  const placeholders: string[] = [];
-  for (const { path, folder } of writable ? roots.flatMap(protectedPaths) : []) {
-    if (mounts.at(path).kind !== "write" || !(folder || entryAt(path))) continue;
-    mounts.setPinned("read", path);
-    // Also when it is there: it may be the placeholder of a command that ends before this one.
-    if (folder) placeholders.push(path);
-  }
-  return { mounts: mounts.list(), placeholders };
+  for (const { path, source, writable } of plan.substitutes) mounts.set(writable ? "write" : "read", path, source);
+  for (const path of plan.locked) mounts.setPinned("read", path);
+  return mounts.list();
 }
 
-function mountOptions({ kind, path }: Mount, tempDir: string): string[] {
+function mountOptions({ kind, path, source = path }: Mount, tempDir: string): string[] {
   switch (kind) {
     case "read":
-      return ["--ro-bind-try", path, path];
+      return ["--ro-bind-try", source, path];
     case "write":
-      return ["--bind", path, path];
+      return ["--bind", source, path];
     case "temp":
       return ["--bind", tempDir, path];
     case "cover":
@@ -126,15 +115,12 @@ function mountOptions({ kind, path }: Mount, tempDir: string): string[] {
 }
 
 /** No `--new-session`: a command already leads a session of its own, and a PTY must stay its terminal. */
-export function bubblewrapOptions(
-  request: CommandRequest,
-  mountsProc: boolean,
-): { options: string[]; placeholders: string[] } {
-  const { mounts, placeholders } = planMounts(request);
+export function bubblewrapOptions(request: CommandRequest, plan: FilePlan, mountsProc: boolean): string[] {
+  const mounts = planMounts(request, plan);
   const disk = mounts.find(({ path }) => path === "/");
   // With a loopback, the network that it shares is the private one that the launcher has entered.
   const sharesNetwork = request.grant.network || request.loopback?.enter.length;
-  const options = [
+  return [
     ...["--unshare-all", ...(sharesNetwork ? ["--share-net"] : []), "--die-with-parent", "--cap-drop", "ALL"],
     ...[disk?.kind === "write" ? "--bind" : "--ro-bind", "/", "/"],
     ...["--dev", "/dev", mountsProc ? "--proc" : "--tmpfs", "/proc"],
@@ -142,5 +128,4 @@ export function bubblewrapOptions(
     ...mounts.filter(({ kind }) => kind === "cover").flatMap(({ path }) => ["--remount-ro", path]),
     ...["--chdir", request.cwd],
   ];
-  return { options, placeholders };
 }

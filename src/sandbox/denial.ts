@@ -1,47 +1,74 @@
-import { basename } from "node:path";
 import { clipMiddle } from "../base/text.ts";
-import { type Grant, PROTECTED_IN_WORKSPACE } from "../protocol/access.ts";
+import { within } from "../disk/git-layout.ts";
+import type { Grant } from "../protocol/access.ts";
 import type { WorkingSandbox } from "./status.ts";
 
 const MAX_SCANNED_CHARS = 64_000;
 
 const NO_WRITE = {
-  bubblewrap: /read-only file system|EROFS|device or resource busy|EBUSY/i,
+  bubblewrap: /read-only file system|EROFS/i,
   seatbelt: /operation not permitted|EPERM/i,
 };
-const IN_THE_WAY = /not (an )?empty( directory|\.)|contains files that could conflict/i;
-const NO_SERVICE =
-  /docker\.sock|docker daemon|connect to (user scope )?bus|authentication agent|permission denied \(publickey|no new privileges|must be owned by uid 0|\.s\.PGSQL|mysqld\.sock/i;
+const MOUNTED = /^(?=.*(resource busy|EBUSY)).*(\.vscode|hooks|\.husky|\.git\b)/im;
+const BUSY = /resource busy|EBUSY/i;
+const NO_KEY =
+  /authentication agent|permission denied \(publickey|(load|read) (public )?key|failed to sign|no private key|ssh_auth_sock|agent socket|host key verification/i;
+const NO_LOGIN = /\bE40[13]\b|ENEEDAUTH|401 unauthorized|ERR_PNPM_FETCH_40[13]|could not read (username|password)|no token found/i;
+const NO_SERVICE = /docker\.sock|docker daemon|connect to (user scope )?bus|\.s\.PGSQL|mysqld\.sock|redis[\w.-]*\.sock/i;
+const NO_ROOT = /no new privileges|must be owned by uid 0/i;
+
+export interface Evidence {
+  command: string;
+  output: string;
+  /** The absolute paths that the command's own words show it to write. */
+  written?: readonly string[];
+}
+
+const askFor = (argument: string): string => `If it is needed, run it again with ${argument} and a justification.`;
+
+function explainWrites(sandbox: WorkingSandbox["kind"], grant: Grant, text: string, written: readonly string[]) {
+  const open = [...(grant.access === "read-only" ? [] : [...grant.roots, ...(grant.writable ?? [])]), "/dev"];
+  const isTemporary = (path: string): boolean => sandbox === "bubblewrap" && within("/tmp", path);
+  const refused = written.find((path) => !isTemporary(path) && !open.some((folder) => within(folder, path)));
+  if (!refused && !NO_WRITE[sandbox].test(text)) return undefined;
+  if (grant.access === "read-only") {
+    return `The sandbox is read-only: a command may write only $TMPDIR. ${askFor('access: "workspace-write"')}`;
+  }
+  const limit = `The sandbox lets a command write only the workspace and $TMPDIR${refused ? `, not ${refused}` : ""}.`;
+  const halfway = /unable to (unlink|create)/.test(text) ? " Git may have stopped halfway: check git status before you commit." : "";
+  return `${limit}${halfway} ${askFor('writable: ["FOLDER"] (or, failing that, access: "danger-full-access")')}`;
+}
+
+/** A hidden file reads as empty, and a hidden folder lists as empty, so a command that names one may not even fail. */
+function hiddenIn(text: string, { hidden, readable = [], writable = [], roots, home }: Grant): string | undefined {
+  const opened = [...readable, ...writable, ...roots];
+  const spellings = (path: string): string[] =>
+    home && within(home, path) ? [path, ...["~", "$HOME", "${HOME}"].map((start) => start + path.slice(home.length))] : [path];
+  const isNamed = (path: string): boolean =>
+    spellings(path).some((name) => text.split(name).slice(1).some((rest) => !/^[\w.-]/.test(rest)));
+  return hidden.find((path) => isNamed(path) && !opened.some((given) => within(path, given) && isNamed(given)));
+}
 
 /**
- * For the model: how the sandbox may have caused a failure, and how to ask for more. A sandbox reports nothing, so this
- * goes by the words of the output and only informs.
+ * For the model: which limit of the sandbox a command has met, whatever its exit code, and how to ask for more. A sandbox
+ * reports nothing, so this goes by the words of the command and its output, and only informs.
  */
-export function explainDenial(sandbox: WorkingSandbox["kind"], grant: Grant, output: string): string | undefined {
-  const text = clipMiddle(output, MAX_SCANNED_CHARS);
-  const askFor = (argument: string): string => `If it is needed, run it again with ${argument} and a justification.`;
-  const fullAccess = askFor('access: "danger-full-access"');
-  const hidden = grant.hidden.find((path) => text.includes(path) || text.includes(`~/${basename(path)}`));
-  const notes: string[] = [];
-
-  if (NO_WRITE[sandbox].test(text)) {
-    const limits = `only the workspace (without ${PROTECTED_IN_WORKSPACE.join(", ")}) and $TMPDIR`;
-    notes.push(
-      grant.access === "read-only"
-        ? `The sandbox is read-only: a command may write only $TMPDIR. ${askFor('access: "workspace-write"')}`
-        : `The sandbox lets a command write ${limits}. ${fullAccess}`,
-    );
-  }
-  if (hidden) notes.push(`The sandbox hides ${hidden}, which may hold credentials. ${fullAccess}`);
-  else if (NO_SERVICE.test(text)) {
-    notes.push(
-      `The sandbox hides keys and the sockets of this machine's services, and sudo does not work in it. ${fullAccess}`,
-    );
-  }
-  if (sandbox === "bubblewrap" && IN_THE_WAY.test(text)) {
-    notes.push(
-      "In the sandbox a workspace always has a read-only .vscode folder, so it never looks empty. Work in a subfolder and move the files up.",
-    );
-  }
-  return notes.length > 0 ? notes.join("\n") : undefined;
+export function explainDenial(sandbox: WorkingSandbox["kind"], grant: Grant, evidence: Evidence): string | undefined {
+  const text = clipMiddle(evidence.output, MAX_SCANNED_CHARS);
+  const hidden = hiddenIn(`${evidence.command}\n${text}`, grant);
+  const notes = [
+    explainWrites(sandbox, grant, text, evidence.written ?? []),
+    sandbox === "bubblewrap" && BUSY.test(text) &&
+      (MOUNTED.test(text)
+        ? "The sandbox has put a copy in the place of .vscode and of git's hooks, so that folder itself could not be removed. A command that names it to rm or mv can."
+        : `A file or folder that the sandbox has mounted cannot be removed or replaced. ${askFor('writable: ["FOLDER"] for the folder around it')}`),
+    hidden && `The sandbox hides ${hidden}, or the credentials in it. ${askFor('readable: ["PATH"]')}`,
+    !hidden && NO_KEY.test(text) &&
+      `The sandbox hides keys and their agents. ${askFor('readable: ["$SSH_AUTH_SOCK"], or the key\'s own path (for GnuPG, access: "danger-full-access"),')}`,
+    !hidden && NO_LOGIN.test(text) &&
+      `The sandbox takes logins out of ~/.npmrc, git's and other tools' settings. ${askFor('readable: ["THAT FILE"]')}`,
+    NO_SERVICE.test(text) && `The sandbox hides the sockets of this machine's services. ${askFor('readable: ["SOCKET"]')}`,
+    NO_ROOT.test(text) && `sudo does not work in the sandbox. ${askFor('access: "danger-full-access"')}`,
+  ];
+  return notes.filter(Boolean).join("\n") || undefined;
 }

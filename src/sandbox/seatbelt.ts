@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { isInside } from "../disk/paths.ts";
 import type { CommandRequest } from "./command-request.ts";
-import { protectedPaths } from "./protected-paths.ts";
+import type { FilePlan } from "./file-plan.ts";
 
 const lookUp = (...services: string[]): string =>
   `(allow mach-lookup ${services.map((name) => `(global-name "com.apple.${name}")`).join(" ")})`;
@@ -50,22 +50,24 @@ function loopbackRules(loopback: CommandRequest["loopback"]): string[] {
 }
 
 /** Paths go in as parameters, so that no character in one can change the profile. */
-export function seatbeltOptions({ grant, tempDir, expose = [], loopback, standIns }: CommandRequest): string[] {
+export function seatbeltOptions({ grant, tempDir, loopback, standIns }: CommandRequest, plan: FilePlan): string[] {
   const parameters: string[] = [];
   const parameter = (path: string): string => `(param "P${parameters.push(path) - 1}")`;
   const below = (path: string): string => `(subpath ${parameter(path)})`;
-  const writable = grant.access === "read-only" ? [] : grant.roots;
-  const guarded = writable.flatMap(protectedPaths).map(({ path }) => path);
+  const writable = grant.access === "read-only" ? [] : [...grant.roots, ...plan.writable];
+  const hidden = [...grant.hidden, ...plan.hidden];
+  const opened = [...plan.readable, ...plan.writable];
   const places = [
-    ...grant.hidden.map((path) => ({ path, verdict: "deny", writes: true })),
+    ...hidden.filter((path) => !opened.includes(path)).map((path) => ({ path, verdict: "deny", writes: true })),
     ...grant.roots.map((path) => ({ path, verdict: "allow", writes: writable.length > 0 })),
-    ...expose.concat(standIns ?? []).map((path) => ({ path, verdict: "allow", writes: false })),
+    ...plan.readable.concat(standIns ?? []).map((path) => ({ path, verdict: "allow", writes: false })),
+    ...plan.writable.map((path) => ({ path, verdict: "allow", writes: true })),
     { path: tempDir, verdict: "allow", writes: true },
   ].sort((a, b) => a.path.length - b.path.length);
 
-  // Rules go by path, so renaming a folder above a guarded one would lift the guard.
+  // Rules go by path, so renaming a folder above a hidden one would show it.
   const pinned = new Set<string>();
-  for (const path of [...guarded, ...grant.hidden]) {
+  for (const path of [...plan.locked, ...hidden]) {
     for (let up = dirname(path); up !== "/" && writable.some((root) => isInside(root, up)); up = dirname(up))
       pinned.add(up);
   }
@@ -81,7 +83,7 @@ export function seatbeltOptions({ grant, tempDir, expose = [], loopback, standIn
         `(${verdict} network-outbound (remote unix-socket ${place}))`,
       ];
     }),
-    ...guarded.map((path) => `(deny file-write* ${below(path)})`),
+    ...plan.locked.map((path) => `(deny file-write* ${below(path)})`),
     ...[...pinned].map((path) => `(deny file-write-unlink (literal ${parameter(path)}))`),
   ];
   return [...parameters.flatMap((path, index) => ["-D", `P${index}=${path}`]), "-p", profile.join("\n")];

@@ -43,6 +43,7 @@ export class ChatShell {
   /** Set when turns are stopped only because the window goes, so that their commands live on. */
   windowClosing = false;
   readonly turns: TurnCommands;
+  private readonly grants = new Map<string, Grant>();
   private readonly pruneOnce = lazy(() =>
     this.histories.prune().catch(logFailure("Old command logs were not removed")),
   );
@@ -96,9 +97,11 @@ export class ChatShell {
     void this.pruneOnce();
     const lifetimeMs = lifetimeHoursSetting(this.settings) * 3_600_000;
     const own = { owner: ownerOf(chatId), title: command, run: command, logFolder: history.folder, lifetimeMs };
-    return this.launcher.startCommand({ ...launch, ...own }, ({ id, title, cwd, startedAt, pty, access }) =>
-      history.add({ id, command: title, cwd, startedAt, pty, access, files }),
-    );
+    return this.launcher.startCommand({ ...launch, ...own }, ({ id, title, cwd, startedAt, pty, access }) => {
+      history.add({ id, command: title, cwd, startedAt, pty, access, files });
+      for (const old of this.grants.keys()) if (!this.client.holds(old)) this.grants.delete(old);
+      this.grants.set(id, launch.grant);
+    });
   }
 
   /** A chat's commands, oldest first. */
@@ -175,9 +178,10 @@ export class ChatShell {
     await this.histories.delete(chatId);
   }
 
-  /** How the sandbox may have caused what the output shows. */
-  explain({ sandbox, access, network }: ProcessInfo, output: string, grant?: Grant): string | undefined {
-    return sandbox && explainDenial(sandbox, grant ?? { access, network, roots: [], hidden: [] }, output);
+  /** Which limit on files the command has met. Of one from before a reload, only the output is judged. */
+  explain({ id, title, sandbox, access, network }: ProcessInfo, output: string, written?: string[]): string | undefined {
+    const grant = this.grants.get(id) ?? { access, network, roots: [], hidden: [] };
+    return sandbox && explainDenial(sandbox, grant, { command: written ? title : "", output, written });
   }
 
   /** Whatever its exit code: a program may report a failed download and go on. */

@@ -31,6 +31,7 @@ export class HostClient {
   private disposed = false;
   /** Known once a host has answered. */
   ptyProblem: string | undefined;
+  guards = false;
 
   constructor(
     private readonly place: HostPlace,
@@ -120,9 +121,10 @@ export class HostClient {
       closed: () => this.connection === connection && this.lose(),
     });
     const timer = setTimeout(() => connection.close(), HELLO_TIMEOUT_MS);
-    const greeted = ({ processes, ptyProblem }: Result<"hello">): void => {
+    const greeted = ({ processes, ptyProblem, guards }: Result<"hello">): void => {
       this.connection = connection;
       this.ptyProblem = ptyProblem;
+      this.guards = guards === true;
       for (const info of processes) this.receive({ event: "changed", info });
     };
     await connection.request("hello", { token: address.token }, greeted).finally(() => clearTimeout(timer));

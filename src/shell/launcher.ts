@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { lazy } from "../base/async.ts";
+import { logFailure } from "../base/errors.ts";
 import { head } from "../base/text.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import {
@@ -11,6 +12,7 @@ import {
   type ProcessInfo,
   tempFolderName,
 } from "../protocol/terminal-host.ts";
+import { pruneCaches } from "../sandbox/caches.ts";
 import { confineCommand } from "../sandbox/command.ts";
 import { standInPrograms } from "../sandbox/mac-temp.ts";
 import type { SandboxStatus, WorkingSandbox } from "../sandbox/status.ts";
@@ -49,6 +51,7 @@ export class Launcher {
   loopbackProblem: string | undefined;
   private scrollback = 1_000;
   private bash: string | undefined;
+  private readonly pruneOnce = lazy(() => pruneCaches(userEnvironment(this.environment.env)).catch(logFailure("Old caches were not removed")));
   private readonly shim = lazy(() => findShim(this.environment.env));
 
   constructor(
@@ -124,6 +127,7 @@ export class Launcher {
   private async confined(launch: CommandLaunch, host: Connection, sandbox: WorkingSandbox): Promise<Program> {
     const { run, grant, owner, cwd } = launch;
     const tempDir = this.tempFolder(host, owner);
+    void this.pruneOnce();
     mkdirSync(tempDir, { recursive: true, mode: 0o700 });
     const loopback = grant.network ? undefined : await this.joinLoopback(launch, host, sandbox);
     const reportFile = join(tempDir, `.${randomUUID()}`);
@@ -134,6 +138,9 @@ export class Launcher {
       env: this.variables(launch),
       innerEnv: launch.env,
       pty: Boolean(launch.pty) && !this.client.ptyProblem,
+      text: [run].flat().join(" "),
+      unguarded: !this.client.guards,
+      stateDir: host.address.folder,
       cwd,
       tempDir,
       loopback,

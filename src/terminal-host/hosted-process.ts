@@ -3,6 +3,7 @@ import { deferred } from "../base/async.ts";
 import { Emitter } from "../base/emitter.ts";
 import { messageOf, OutriggerError } from "../base/errors.ts";
 import { startOfLastLines, WholeSequences } from "../base/escapes.ts";
+import type { GuardSpec } from "../protocol/held.ts";
 import {
   AGENT_PTY,
   clampSize,
@@ -18,6 +19,7 @@ import {
   type Size,
 } from "../protocol/terminal-host.ts";
 import { type Child, type ChildEvents, STREAMS, type Stream } from "./child.ts";
+import type { Guard, Guarding } from "./guard/guard.ts";
 import { Keyboard } from "./keyboard.ts";
 import { Log } from "./log.ts";
 import { Output } from "./output.ts";
@@ -61,6 +63,7 @@ export class HostedProcess {
   muted = false;
   private child!: Child;
   keyboard!: Keyboard;
+  guarding: Guarding | undefined;
   private prompts: PromptWatch | undefined;
   /** A process on pipes has one only while something shows it. */
   private screen: Screen | undefined;
@@ -104,6 +107,18 @@ export class HostedProcess {
     };
   }
 
+  async guardWith(guard: Guard, spec: GuardSpec): Promise<void> {
+    const { info } = this;
+    this.guarding = await guard.begin({ owner: info.owner, processId: info.id, command: info.title }, spec, {
+      held: () => this.update({ held: (info.held ?? 0) + 1 }),
+      changedOutside: (path) => this.update({ changedOutside: [...new Set(info.changedOutside).add(path)] }),
+      insists: () => {
+        this.show("\nThe sandbox ended this command: it kept rewriting a file that git or the editor would run.\n");
+        void this.stop("stopped");
+      },
+    });
+  }
+
   /** A promise is a launch that failed. Otherwise no event comes before the next turn of the event loop. */
   start(fifos: Fifos): Promise<never> | undefined {
     const { prefix } = this.marked;
@@ -119,6 +134,7 @@ export class HostedProcess {
     if (child instanceof Promise) return child;
     this.child = child;
     this.info.pid = child.pid;
+    this.guarding?.started(this.tree.sandboxed ? child.pid : undefined);
     this.listen(child, this.info.pty ? screen : undefined);
     void this.run();
     return undefined;
@@ -275,6 +291,9 @@ export class HostedProcess {
     const groupLives = (): boolean => !sandboxed && process.platform !== "win32" && send(-this.info.pid, 0);
     const leftovers = natural && Boolean(report?.leftovers || held || groupLives());
     if (leftovers && !sandboxed) this.cleanUp = endTree(this.tree);
+    // What it left running could write after the last look.
+    if (this.guarding) await this.cleanUp;
+    await this.guarding?.finish();
 
     this.show(this.sequences.end());
     this.unechoed.end();

@@ -18,7 +18,7 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
     hello() {
       // After the reply, which tells the window of the processes that ask.
       setImmediate(() => loopbacks.routes.askAgain());
-      return { processes: table.all.map(({ info }) => info), ptyProblem: ptyProblem() };
+      return { processes: table.all.map(({ info }) => info), ptyProblem: ptyProblem(), guards: true };
     },
     async launch(spec) {
       const hosted = await table.launch(spec);
@@ -60,6 +60,8 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
     joinLoopback: (request) => loopbacks.prepare(request),
     routeShown: ({ questionId }) => loopbacks.routes.markShown(questionId),
     answerRoute: ({ questionId, answer }) => loopbacks.routes.answer(questionId, answer),
+    releaseHeld: ({ changes, confine }) => table.guard.release(changes, confine),
+    vouch: ({ path, data }) => table.guard.vouch(path, data),
     attach: ({ id, ...size }) => table.get(id).attach(size),
     detach({ id }) {
       const hosted = table.get(id);

@@ -68,7 +68,7 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
   const marked = { prefix: table.prefix, since: startClock() };
   const sweepTargets = (): SweepTargets => ({
     pids: table.live.map(({ info }) => info.pid),
-    placeholders: table.placeholders.paths,
+    journal: table.guard.journal,
     marked,
     folder,
   });
@@ -147,6 +147,7 @@ export async function serve({ addressFile, store, orphanMs }: HostOptions): Prom
       }
     });
   });
+  await table.guard.recover();
   await once(server.listen(socket), "listening");
   // Without the file, terminals still work, but a reload does not find them.
   await writeAtomic(addressFile, JSON.stringify(address)).catch(() => {});

@@ -1,11 +1,13 @@
 import { randomInt } from "node:crypto";
+import { join } from "node:path";
 import { Emitter } from "../base/emitter.ts";
 import { messageOf, OutriggerError } from "../base/errors.ts";
 import { recordLaunch } from "../disk/launch-history.ts";
+import { HELD_FOLDER } from "../protocol/held.ts";
 import type { EndReason, HostEvent, LaunchSpec, Owner } from "../protocol/terminal-host.ts";
+import { Guard } from "./guard/guard.ts";
 import { HostedProcess } from "./hosted-process.ts";
 import { Fifos } from "./pipes.ts";
-import { Placeholders } from "./placeholders.ts";
 import { Secrets } from "./secrets.ts";
 import { endTree, pidsOf, startClock } from "./tree.ts";
 
@@ -17,7 +19,7 @@ const KEPT_SCREENS = 16;
 export class ProcessTable {
   /** Starts every id, so that ids in stored chats stay unique across hosts. */
   readonly prefix = `${randomInt(10 * 36 ** 4, 36 ** 5).toString(36)}-`;
-  readonly placeholders = new Placeholders();
+  readonly guard: Guard;
   private readonly processes = new Map<string, HostedProcess>();
   private readonly secrets = new Map<string, Secrets>();
   private readonly changedLive = new Emitter();
@@ -26,6 +28,7 @@ export class ProcessTable {
   private readonly recording = new Set<Promise<void>>();
   private readonly since = startClock();
   private count = 0;
+  private starting = 0;
 
   constructor(
     folder: string,
@@ -33,6 +36,7 @@ export class ProcessTable {
     private readonly emit: (event: HostEvent) => void,
   ) {
     this.fifos = new Fifos(folder);
+    this.guard = new Guard(join(store, HELD_FOLDER));
   }
 
   get all(): HostedProcess[] {
@@ -50,30 +54,27 @@ export class ProcessTable {
   }
 
   async launch(spec: LaunchSpec): Promise<HostedProcess> {
-    if (this.live.length >= spec.maxLive) {
+    if (this.live.length + this.starting >= spec.maxLive) {
       throw new OutriggerError(
         "too-many",
         `${spec.maxLive} terminals and commands are running, which is the limit. Stop one, or raise outrigger.terminal.maxLive.`,
       );
     }
     const hosted = new HostedProcess(`${this.prefix}${++this.count}`, spec, this.emit, this.secretsFor(spec.owner));
-    const release = this.placeholders.hold(spec.placeholders ?? []);
+    this.starting++;
     try {
+      if (spec.guard) await hosted.guardWith(this.guard, spec.guard);
       const failure = hosted.start(this.fifos);
       if (failure) await failure;
     } catch (error) {
-      release();
+      await hosted.guarding?.finish();
       throw new OutriggerError("launch-failed", `${spec.program} did not start: ${messageOf(error)}`);
+    } finally {
+      this.starting--;
     }
     this.processes.set(hosted.info.id, hosted);
     hosted.update({});
     this.changedLive.fire();
-    // Before any reader hears of the end.
-    const listener = hosted.onActivity(() => {
-      if (!hosted.info.end) return;
-      listener.dispose();
-      release();
-    });
     void hosted.ended.then(() => this.finish(hosted));
     return hosted;
   }

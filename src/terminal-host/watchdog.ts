@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { openSync, writeSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
-import { join } from "node:path";
-import { removeIfEmpty } from "./placeholders.ts";
+import { dirname, join } from "node:path";
+import { Guard } from "./guard/guard.ts";
 import { endTree } from "./tree.ts";
 
 /** All that a host would leave behind. */
@@ -10,13 +10,14 @@ export interface SweepTargets {
   pids: number[];
   /** Finds what the agent's and plugins' commands detached. */
   marked: { prefix: string; since: number };
-  placeholders: string[];
+  /** Of the commands that it guards. */
+  journal: string;
   folder: string;
 }
 
-export async function sweep({ pids, marked, placeholders, folder }: SweepTargets): Promise<void> {
+export async function sweep({ pids, marked, journal, folder }: SweepTargets): Promise<void> {
   await endTree({ roots: pids, marked, hangUp: true });
-  placeholders.forEach(removeIfEmpty);
+  await new Guard(dirname(journal)).recover(journal);
   // What stays is in the system's temporary folder, and no window is left to tell.
   await rm(folder, { recursive: true, force: true, maxRetries: 2 }).catch(() => {});
 }

@@ -24,6 +24,10 @@ import type { Tool } from "../tools/tool.ts";
 import type { TerminalApi } from "./api.ts";
 import { reportEnd, reportStop, watchCommands } from "./chat-commands.ts";
 import { CommandNetwork } from "./command-network.ts";
+import { HeldChanges, type KnownWrite } from "./held-changes.ts";
+import { HeldRecords } from "../tools/held/records.ts";
+import { HELD_FOLDER } from "../protocol/held.ts";
+import type { Event } from "../base/emitter.ts";
 import { createTerminalApi } from "./tabs.ts";
 
 export interface Terminals extends TerminalApi {
@@ -47,12 +51,14 @@ interface TerminalNeeds {
   chats: Chats;
   /** Also a side chat that is not back from a reload yet. */
   openChat(id: string): Promise<Chat>;
+  /** Writes by the editor and by file tools. */
+  onDidWrite: Event<KnownWrite>;
   sandbox(): Promise<SandboxStatus>;
   /** The variables that may hold a provider's key, which commands do not inherit. */
   keyVariables(): string[];
 }
 
-export function createTerminals({ ports, chats, openChat, sandbox, keyVariables }: TerminalNeeds): Terminals {
+export function createTerminals({ ports, chats, openChat, onDidWrite, sandbox, keyVariables }: TerminalNeeds): Terminals {
   const { distDir, env, settings, windowId } = ports;
   const store = join(ports.storageDir, "terminals");
   const client = new HostClient({ distDir, store, windowId, env }, () => orphanSecondsSetting(settings) * 1_000);
@@ -60,8 +66,9 @@ export function createTerminals({ ports, chats, openChat, sandbox, keyVariables 
   const launcher = new Launcher(client, { env, settings, sandbox, keyVariables, allowsService });
   const network = new CommandNetwork(client, ports, openChat);
   const shell = new ChatShell(client, launcher, new CommandHistories(join(store, "chats")), settings);
+  const held = new HeldChanges(client, new HeldRecords(join(store, HELD_FOLDER)), { chats, openChat, ports, onDidWrite });
   const api = createTerminalApi(shell, store);
-  const tools = [shellTool(shell), processTool(shell)];
+  const tools = [shellTool(shell, held.notesFor), processTool(shell)];
 
   const listeners = new DisposableStore();
   const warn = (what: string) => (error: unknown) => ports.notify("warning", `${what}: ${messageOf(error)}`);
@@ -125,6 +132,7 @@ export function createTerminals({ ports, chats, openChat, sandbox, keyVariables 
     },
     windowCloses() {
       shell.windowClosing = true;
+      held.dispose();
       network.dispose();
     },
     async dispose() {

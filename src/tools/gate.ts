@@ -1,13 +1,15 @@
+import { resolve } from "node:path";
 import * as z from "zod";
 import { abortable } from "../base/async.ts";
 import { messageOf, refuse } from "../base/errors.ts";
-import { judgeCommand } from "../policy/commands.ts";
+import { isInside } from "../disk/paths.ts";
+import { judgeCommand, judgeUnsandboxed } from "../policy/commands.ts";
 import { isHidden, writeObjection } from "../policy/paths.ts";
 import {
   type Access,
   type ApprovalAnswer,
   type ApprovalRequest,
-  type Boundary,
+  type Grant,
   exceeds,
   type Need,
   type Permit,
@@ -17,6 +19,7 @@ import { accessSetting, approvalsSetting, type Settings, setting, shellRulesSett
 import type { Workspace } from "../workspace/workspace.ts";
 import { assessHost, describeHost } from "./network/host-need.ts";
 import { type Remembered, remember, settingOf } from "./remembered.ts";
+import { describeEntries, entryFor, expandPath, forReading, forWriting, newPaths, type OpenBoundary, withOpenPaths } from "./sandbox-paths.ts";
 
 const allowedToolsSetting = setting("tools.allow", z.array(z.string()).default([]));
 
@@ -50,43 +53,63 @@ interface Assessment {
   /** It needs more file access than the chat has. */
   beyond?: boolean;
   reasons: string[];
+  /** What "always" saves: a rule for the need's own kind, or these entries. */
   rule?: string;
+  remember?: Remembered[];
 }
+
+const FULL_RIGHTS =
+  "Allowing runs it outside the sandbox, with all your rights: it can change or delete any of your files, read your keys and passwords, and use the whole network.";
 
 function assessCommand(
   need: Need & { kind: "command" },
   access: Access,
+  open: OpenBoundary,
   settings: Settings,
   trusted: boolean,
 ): Assessment {
-  const verdict = judgeCommand(need.command, shellRulesSetting(settings), need.cwd);
+  const rules = shellRulesSetting(settings);
+  const verdict = judgeCommand(need.command, rules, need.cwd);
   if (verdict.decision === "deny") refuse(verdict.reason ?? "A rule denies this command.");
-  const wanted = need.access ?? access;
-  const beyond = exceeds(wanted, access);
-  const unruled = access !== "danger-full-access" && verdict.decision !== "allow";
+  // A rule lifts the sandbox only for a chat that may write, and not for a command that asks to stay inside.
+  const mayLeave = trusted && access === "workspace-write" && (need.access ?? "danger-full-access") === "danger-full-access";
+  const outside = mayLeave && (need.access || rules.unsandboxed.length > 0) ? judgeUnsandboxed(need.command, rules, need.cwd, open.roots) : undefined;
+  const wanted = outside?.allowed ? "danger-full-access" : (need.access ?? access);
+  const full = wanted === "danger-full-access";
+  const wider = exceeds(wanted, access) && !outside?.allowed;
+  const paths = full ? { reasons: [], remember: [] } : newPaths(need, open);
+  if (wanted === "read-only" && need.writable?.length && paths.reasons.length > 0) {
+    refuse('this command is read-only. To write, it has to ask for access: "workspace-write" too.');
+  }
+  const unruled = !full && verdict.decision !== "allow";
   const byRule = [
-    unruled && need.network && "The command asks for the network.",
+    unruled && need.network && "It asks for the whole network: every host, and the services on this machine.",
     unruled && need.unconfined && `It would run with your full rights: ${need.unconfined}`,
-  ];
+  ].filter((reason) => typeof reason === "string");
   const always = [
     verdict.decision === "ask" && (verdict.reason ?? "A rule asks before this command."),
-    beyond && `The command asks for ${wanted} access, and this chat has ${access}.`,
+    wider && (full ? FULL_RIGHTS : "This chat only reads. Allowing lets this command change any file in the workspace."),
     !trusted && "This workspace is not trusted.",
-  ];
+  ].filter((reason) => typeof reason === "string");
+  const entry = (list: Remembered["list"], value?: string): Remembered[] | undefined => (value ? [{ list, value }] : undefined);
+  const ruled = byRule.length > 0 || verdict.decision === "ask" ? entry("shell.rules.allow", verdict.rule) : [];
+  // Something is offered for "always" only when it would have spared this question.
+  const remember = wider
+    ? full && verdict.decision !== "ask" ? entry("shell.rules.unsandboxed", outside?.rule) : undefined
+    : ruled && [...ruled, ...paths.remember];
   return {
-    writes: verdict.writes || Boolean(need.unconfined) || exceeds(need.access ?? "read-only", "read-only"),
-    access: need.access,
-    beyond,
-    reasons: [...always, ...byRule].filter((reason) => typeof reason === "string" && reason !== "") as string[],
-    // A rule is offered only when it would have spared this question.
-    rule: beyond || !trusted ? undefined : verdict.rule,
+    writes: verdict.writes || Boolean(need.unconfined || need.writable?.length) || exceeds(outside?.allowed ? wanted : (need.access ?? "read-only"), "read-only"),
+    access: outside?.allowed ? wanted : need.access,
+    beyond: wider || paths.reasons.length > 0,
+    reasons: [...always, ...byRule, ...paths.reasons],
+    remember: trusted ? remember : undefined,
   };
 }
 
 async function assess(
   need: Need,
   access: Access,
-  boundary: Boundary,
+  boundary: OpenBoundary,
   settings: Settings,
   trusted: boolean,
 ): Promise<Assessment> {
@@ -97,15 +120,23 @@ async function assess(
     case "none":
       return needsMore(false, false);
     case "read": {
-      const hidden = !full && isHidden(boundary, need.path);
-      return needsMore(false, hidden && "The path is in a folder that holds credentials or the editor's own state.");
+      const hidden = !full && isHidden(forReading(boundary), need.path);
+      const reason = "The path is in a folder that holds credentials or the editor's own state. Allowing shows it to the model.";
+      return { ...needsMore(false, hidden && reason), remember: trusted ? entryFor(need, boundary) : undefined };
     }
     case "write": {
-      const objection = full ? undefined : await writeObjection(boundary, need.path);
-      return needsMore(true, objection ?? (access === "read-only" && "This chat has read-only access."));
+      const objection = full ? undefined : await writeObjection(forWriting(boundary), need.path);
+      const step = needsMore(true, objection ?? (access === "read-only" && "This chat has read-only access."));
+      if (!objection || access === "read-only") return step;
+      const remember = entryFor(need, boundary);
+      const roots = [...forWriting(boundary).roots, ...remember.map(({ value }) => resolve(expandPath(value, boundary)))];
+      const spared = !boundary.roots.some((root) => isInside(root, need.path)) && !(await writeObjection({ ...boundary, roots }, need.path));
+      return { ...step, reasons: [`${objection} Allowing makes this one change.`], remember: spared ? remember : undefined };
     }
+    case "held":
+      return needsMore(true, !full && "It can make git or the editor run programs outside the sandbox.");
     case "command":
-      return assessCommand(need, access, settings, trusted);
+      return assessCommand(need, access, boundary, settings, trusted);
     case "host":
       return assessHost(need, access, settings, trusted);
     case "input":
@@ -134,6 +165,8 @@ function describe(need: Need): Pick<ApprovalRequest, "title" | "subject"> {
       return { title: "Change this file?", subject: need.path };
     case "command":
       return { title: "Run this command?", subject: need.command };
+    case "held":
+      return { title: "Allow this change?", subject: need.diff };
     case "host":
       return describeHost(need);
     case "input":
@@ -157,14 +190,15 @@ async function saveRule(settings: Settings, entry: Remembered, keeper: GateClien
   }
 }
 
-const listFor = ({ kind }: Need): Remembered["list"] =>
-  kind === "command" ? "shell.rules.allow" : kind === "host" ? "sandbox.allowHosts" : "tools.allow";
+function entriesOf({ kind }: Need, { rule, remember = [] }: Assessment): Remembered[] {
+  return rule ? [{ list: kind === "host" ? "sandbox.allowHosts" : "tools.allow", value: rule }] : remember;
+}
 
 /** The one place that decides whether a step runs, asks the user or is refused. */
 export function createGate(settings: Settings, workspace: Workspace, keeper: GateClient): Permit {
   return async (need, signal) => {
     const access = keeper.access();
-    const boundary = await workspace.boundary();
+    const boundary = await withOpenPaths(await workspace.boundary(), settings, workspace.trusted());
     const step = await assess(need, access, boundary, settings, workspace.trusted());
     const reasons = [...step.reasons];
     const asksNetwork = need.kind === "command" && need.network === true;
@@ -184,11 +218,13 @@ export function createGate(settings: Settings, workspace: Workspace, keeper: Gat
       if (approvalsSetting(settings) === "never") {
         refuse(`${reasons.join(" ")} That needs the user's approval, and outrigger.approvals is "never".`);
       }
-      const rule = firstWrite ? undefined : step.rule;
+      const entries = firstWrite ? [] : entriesOf(need, step);
+      const rule = entries.map(({ value }) => value).join(", ") || undefined;
+      reasons.push(...describeEntries(entries));
       const answer = await keeper.ask({ ...describe(need), reasons, need, access, rule }, signal);
       if (answer === "deny")
         refuse("the user declined this step. Do not try it another way; ask what they want instead.");
-      if (answer === "always" && rule) await saveRule(settings, { list: listFor(need), value: rule }, keeper);
+      for (const entry of answer === "always" ? entries : []) await saveRule(settings, entry, keeper);
       if (firstWrite) sideLimits?.unlock();
       caution?.accept();
     }
@@ -198,8 +234,11 @@ export function createGate(settings: Settings, workspace: Workspace, keeper: Gat
     const granted = heldBack ? "read-only" : (step.access ?? access);
     const open = (folder: string): boolean =>
       need.kind === "read" && isHidden({ ...boundary, hidden: [folder] }, need.path);
+    const asked: Pick<Grant, "readable" | "writable"> = need.kind === "command" ? need : {};
     return {
-      roots: boundary.roots,
+      ...boundary,
+      readable: [...boundary.readable, ...(asked.readable ?? [])],
+      writable: [...boundary.writable, ...(asked.writable ?? [])],
       hidden: granted === "danger-full-access" ? [] : boundary.hidden.filter((folder) => !open(folder)),
       access: granted,
       network: granted === "danger-full-access" || asksNetwork,

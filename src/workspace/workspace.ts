@@ -29,7 +29,10 @@ export const CREDENTIAL_PATHS = [
   ".pypirc",
   ".git-credentials",
   ".password-store",
+  ".cargo/credentials",
   ".cargo/credentials.toml",
+  ".m2/settings-security.xml",
+  ".config/pnpm/auth.ini",
   ".config/gcloud",
   ".config/gh",
   ".config/git/credentials",
@@ -49,9 +52,10 @@ const resolveAll = (paths: readonly string[]): Promise<string[]> =>
 function trackBoundary(ports: WindowPorts): () => Promise<Boundary> {
   let known: { key: string; boundary: Promise<Boundary> } | undefined;
   const resolve = async (folders: readonly string[]): Promise<Boundary> => {
-    const credentials = CREDENTIAL_PATHS.map((path) => join(ports.env.HOME ?? homedir(), path));
+    const [home = "", sshAgent] = await resolveAll([ports.env.HOME ?? homedir(), ports.env.SSH_AUTH_SOCK || []].flat());
+    const credentials = CREDENTIAL_PATHS.map((path) => join(home, path));
     const hidden = await resolveAll([...credentials, ports.storageDir, ...ports.privatePaths]);
-    return { roots: await resolveAll(folders), hidden };
+    return { roots: await resolveAll(folders), hidden, home, sshAgent };
   };
   return () => {
     const folders = ports.workspace.folders();

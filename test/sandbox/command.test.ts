@@ -60,43 +60,26 @@ describe("files", () => {
     expect(output).not.toContain("SECRET");
   });
 
-  test("git commits, but hooks, its configuration and .vscode cannot be changed or swapped", async () => {
+  test("under a host that cannot guard, git commits, but hooks, its configuration and .vscode are read-only", async () => {
     const { run, outside } = await sandboxed();
     await outside(
-      `${REPOSITORY}; rm -r .git/hooks; mkdir -p .git/modules/lib/x; touch .git/modules/lib/x/{HEAD,config}`,
+      `${REPOSITORY}; rm -r .git/hooks`,
     );
     expect(await run(`echo b > a && ${GIT} commit -qam b`)).toEqual({ code: 0, output: "" });
     for (const script of [
       "mkdir -p .git/hooks && touch .git/hooks/pre-commit",
       "git config core.pager x",
-      "echo x >> .git/modules/lib/x/config",
       "mv .git old",
       "mkdir -p .vscode && touch .vscode/tasks.json",
     ]) {
-      expect((await run(script)).code, script).not.toBe(0);
+      expect((await run(script, { unguarded: true })).code, script).not.toBe(0);
     }
-    expect((await outside("ls -A")).output).toBe(".git\na\n");
   });
 
   test("git init works in a folder that is no repository yet", async () => {
     expect(await (await sandboxed()).run(REPOSITORY)).toEqual({ code: 0, output: "" });
   });
 
-  test("in a worktree, git status shows no new files and the .git file is read-only", async () => {
-    const { run, outside } = await sandboxed();
-    await outside(`mkdir ../main; cd ../main; ${REPOSITORY}; git worktree add -q --detach "$OLDPWD"`);
-    expect(await run("git status --porcelain")).toEqual({ code: 0, output: "" });
-    expect((await run("echo 'gitdir: x' > .git")).code).not.toBe(0);
-  });
-
-  test("linked hooks and dotfiles start, and what a link points at is protected", async () => {
-    const { run, outside } = await sandboxed();
-    await outside(`mkdir hooks; touch hooks/keep; ln -s missing .vscode; ln -s nowhere ~/.netrc; git init -q .; git add .
-      ${REPOSITORY}; rm -r .git/hooks; ln -s ../hooks .git/hooks`);
-    expect(await run("git status --porcelain")).toEqual({ code: 0, output: "" });
-    expect((await run("touch hooks/pre-commit")).code).not.toBe(0);
-    expect((await run("mkdir -p missing && touch missing/tasks.json")).code).not.toBe(0);
-  });
 });
 
 describe("connections", () => {
@@ -137,7 +120,7 @@ test("on a terminal the program gets back the signals that its launcher ignores"
 test("a denial is explained with what to ask for, and other failures are not", async () => {
   const { run, request, status } = await sandboxed({ "home/.ssh/id": "SECRET" });
   const explain = async (script: string, grant = {}) =>
-    explainDenial(status.kind, request("", { grant }).grant, (await run(script, { grant })).output);
+    explainDenial(status.kind, request("", { grant }).grant, { command: "", ...(await run(script, { grant })) });
   expect(await explain("touch a", { access: "read-only" })).toContain('access: "workspace-write"');
   expect(await explain("touch ~/a")).toContain('access: "danger-full-access"');
   expect(await explain("cat ~/.ssh/id")).toMatch(/hides .*\.ssh/);
@@ -155,8 +138,6 @@ test("Seatbelt's profile holds no path, and guards come after what they narrow (
   );
   const allowed = filled.indexOf(`(allow file-read-data file-read-xattr file-write* (subpath ${workspace}))`);
   expect(allowed).toBeGreaterThan(0);
-  expect(filled.indexOf(`(deny file-write* (subpath ${workspace}/.git/hooks))`)).toBeGreaterThan(allowed);
-  expect(filled).toContain(`(deny file-write-unlink (literal ${workspace}/.git))`);
   expect(filled).toContain(`(deny file-read-data file-read-xattr file-write* (subpath ${home}/.ssh))`);
   expect(filled).not.toContain("(remote ip");
 });

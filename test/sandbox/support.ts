@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, rmdirSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { confineCommand } from "../../src/sandbox/command.ts";
@@ -31,14 +31,15 @@ export async function sandboxed(files: Record<string, string> = {}) {
     cwd: folders.workspace,
     env,
     tempDir,
+    stateDir: folders.storage,
+    text: script,
     ...rest,
   });
   async function run(script: string, { sandbox = status, ...options }: any = {}) {
     const command = confineCommand(sandbox, request(script, options));
-    const made = command.placeholders.filter((path) => mkdirSync(path, { recursive: true }));
-    const result = await exec(command.program, command.args, { env: command.env, cwd: folders.workspace });
-    for (const path of made) rmdirSync(path);
-    return result;
+    for (const { path, copy } of command.guard?.copies ?? []) cpSync(path, copy, { recursive: true });
+    for (const path of command.placeholders) mkdirSync(path, { recursive: true });
+    return exec(command.program, command.args, { env: command.env, cwd: folders.workspace });
   }
   const outside = (script: string) => exec("bash", ["-ec", script], { env, cwd: folders.workspace });
   return { ...folders, tempDir, env, status, request, run, outside };

@@ -19,11 +19,13 @@ export const shellSchema = z.object({
     .boolean()
     .optional()
     .describe("Ask the user for the whole network. Only for a program that ignores proxies."),
+  readable: z.array(z.string()).max(16).optional().describe("Ask the user for hidden files or sockets that it must read."),
+  writable: z.array(z.string()).max(16).optional().describe("Ask the user for paths outside the workspace. End a new folder with /."),
   access: z
     .enum(ACCESS_MODES)
     .optional()
     .describe("Ask the user for this access, after the sandbox refused something."),
-  justification: z.string().optional().describe("One sentence for the user, on why network or access is needed."),
+  justification: z.string().optional().describe("One sentence for the user, on why it needs what it asks for."),
 });
 export type ShellArguments = z.infer<typeof shellSchema>;
 

@@ -126,7 +126,7 @@ async function poll(
     until && !reading.matched && "The text in until has not appeared.",
     !shell.client.holds(info.id) && "Its output is in the log.",
     shell.explainNetwork(reading.info, reading.text),
-    Boolean(reading.info.end?.code) && shell.explain(reading.info, reading.text),
+    shell.explain(reading.info, reading.text),
   ]);
 }
 

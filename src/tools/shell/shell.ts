@@ -1,3 +1,4 @@
+import { mkdir } from "node:fs/promises";
 import { delay } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { filesTouched } from "../../policy/command-files.ts";
@@ -9,6 +10,7 @@ import { checkCommand, quote } from "../../shell/script.ts";
 import { requireLocal, shellModeSetting } from "../../shell/settings.ts";
 import { defineTool, type PreparedCall, type Tool, type ToolContext } from "../tool.ts";
 import { type ShellArguments, shellSchema } from "./arguments.ts";
+import { pathsNeeded, pathsWritten } from "./paths.ts";
 import { prepareRemote } from "./remote.ts";
 import { readingResult, resultOf } from "./results.ts";
 
@@ -22,7 +24,10 @@ const NEEDS_TERMINAL =
 const DESCRIPTION = `Runs a bash command. The result starts with one status line: "exit <code>", "signal <NAME>", "timeout", or "running <id>" if it goes on in the background, where the process tool follows it. Long output keeps its start and end.
 cd carries over to the next command; variables do not. No pager or editor opens. Standard input is empty unless pty or background is set, or yieldMs is below its default. Children left behind by & end with the command: use background instead.`;
 
-export function shellTool(shell: ChatShell): Tool {
+/** Starts to collect the answers about what a process has had held. The second call waits for those of an ended one. */
+export type HeldNotes = (processId: string) => (info: ProcessInfo, signal: AbortSignal) => Promise<string[]>;
+
+export function shellTool(shell: ChatShell, heldNotes: HeldNotes): Tool {
   return defineTool({
     name: "shell",
     description: DESCRIPTION,
@@ -30,12 +35,12 @@ export function shellTool(shell: ChatShell): Tool {
     prepare(args, context) {
       if (shellModeSetting(shell.settings) === "remote") return prepareRemote(shell, args, context);
       requireLocal(shell.settings, "commands");
-      return prepareLocal(shell, args, context);
+      return prepareLocal(shell, heldNotes, args, context);
     },
   });
 }
 
-async function prepareLocal(shell: ChatShell, args: ShellArguments, context: ToolContext): Promise<PreparedCall> {
+async function prepareLocal(shell: ChatShell, heldNotes: HeldNotes, args: ShellArguments, context: ToolContext): Promise<PreparedCall> {
   const { command, access, network, justification, background, timeoutSec, notifyOnExit = true } = args;
   const env = Object.fromEntries(Object.entries(args.env ?? {}).map(([name, value]) => [name, String(value)]));
   checkCommand(command, env);
@@ -43,15 +48,18 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
   // A side chat may be held to less than it would otherwise have.
   const confined = (access ?? context.access) !== "danger-full-access" || context.parentId !== undefined;
   const unconfined = confined ? await shell.launcher.missingSandbox() : undefined;
+  const { toMake, why, ...paths } = await pathsNeeded(args, cwd, await context.workspace.boundary());
+  const files = filesTouched(command);
   // Variables can change what a command does, so the rules and the user see them as part of it.
   const exported = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}\n`);
   const waitMs = Math.min(Math.max(args.yieldMs ?? YIELD_MS.default, YIELD_MS.min), YIELD_MS.max);
 
   async function run(grant: Grant): Promise<ToolResult> {
     context.signal.throwIfAborted();
+    await Promise.all(toMake.map((folder) => mkdir(folder, { recursive: true })));
     const started = await shell.start(context.chatId, {
       command,
-      files: filesTouched(command),
+      files,
       cwd,
       env,
       grant,
@@ -67,9 +75,11 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
     if (background) return resultOf(started, "", [onPipes, onward]);
 
     shell.turns.add(started.id, context);
+    const takeHeld = heldNotes(started.id);
     const reading = await waitFor(shell, started, { waitMs, notify: notifyOnExit }, context);
     const { info, text } = reading;
     if (!info.end) shell.turns.yielded(info);
+    const held = await takeHeld(info, context.signal);
     const moved = await shell.followFolder(info);
     const failed = info.end !== undefined && (info.end.code !== 0 || info.end.timedOut);
     const result = readingResult(reading, [
@@ -80,13 +90,14 @@ async function prepareLocal(shell: ChatShell, args: ShellArguments, context: Too
       moved && `The working directory is now ${moved}`,
       failed && !args.pty && NEEDS_TERMINAL.test(text) && "It may need a terminal: run it with pty: true.",
       shell.explainNetwork(info, text),
-      failed && shell.explain(info, text, grant),
+      shell.explain(info, text, pathsWritten(files, cwd, grant)),
+      ...held,
     ]);
     return { ...result, ok: !failed };
   }
 
   return {
-    need: { kind: "command", command: exported.join("") + command, cwd, access, network, justification, unconfined },
+    need: { kind: "command", command: exported.join("") + command, cwd, access, network, ...paths, justification: justification ?? why, unconfined },
     run,
   };
 }

@@ -16,6 +16,15 @@ function Subject({ request: { need, subject } }: { request: ApprovalRequest }): 
     <>
       {subject && <Output kind="subject">{spelledOut(subject)}</Output>}
       {need.kind === "write" && need.diff && <Diff diff={need.diff} />}
+      {need.kind === "held" &&
+        need.files.map(({ name, note, diff }) => (
+          <div key={name}>
+            <p class="held-file">
+              <code>{spelledOut(name)}</code> {note && <span class="muted">{note}</span>}
+            </p>
+            {diff.includes("@@") && <Diff diff={spelledOut(diff)} />}
+          </div>
+        ))}
       {need.kind === "command" && (
         <p class="folder" title={need.cwd}>
           in {need.cwd}

@@ -1,0 +1,94 @@
+// The versions of the control files that the user has, or has allowed, and the judgement of any other version.
+import { basename } from "node:path";
+import { differingKeys } from "../../disk/git-config.ts";
+import { type ControlKind, type FileState, sameState } from "../../protocol/held.ts";
+import { textOf } from "./file-state.ts";
+import { isInIndex } from "./git-index.ts";
+import { differsInLooks, isPlainPointer, type Reach, riskyEntries } from "./harmless.ts";
+import { type Control, Survey } from "./survey.ts";
+
+/** Of each file, so that going back to one asks nothing. */
+const KEPT_VERSIONS = 4;
+const MAX_FILES_WITH_VERSIONS = 1_000;
+
+export class Baseline {
+  reach: Reach = { roots: [], others: [], scratch: [] };
+  /** The folders that have a `.git` or a `HEAD`. */
+  marked = new Set<string>();
+  readonly accepted = new Map<string, Control>();
+  /** `lasting`: the user did not replace it themselves, so it still counts once no command runs. */
+  private readonly earlier = new Map<string, { state: FileState; lasting: boolean }[]>();
+
+  stateOf(path: string): FileState | undefined {
+    return this.accepted.get(path)?.state;
+  }
+
+  survey(): Survey {
+    return new Survey(this.reach, (path) => this.stateOf(path)).take(this.marked);
+  }
+
+  accept(path: string, control: Control | undefined, by: "user" | "command"): void {
+    const state = this.stateOf(path);
+    if (state && !sameState(state, control?.state)) {
+      if (this.earlier.size >= MAX_FILES_WITH_VERSIONS) this.earlier.clear();
+      const versions = [...(this.earlier.get(path) ?? []), { state, lasting: by === "command" }];
+      this.earlier.set(path, versions.slice(-KEPT_VERSIONS));
+    }
+    if (control) this.accepted.set(path, control);
+    else this.accepted.delete(path);
+  }
+
+  /** Takes in the files that a newly trusted link or setting leads to. `known` is from before it was trusted. */
+  adoptBeyond(known: Survey): void {
+    for (let grew = true; grew; ) {
+      const more = [...this.survey().controls].filter(([path]) => !known.controls.has(path) && !this.accepted.has(path));
+      for (const [path, control] of more) this.accepted.set(path, control);
+      grew = more.length > 0;
+    }
+  }
+
+  /** No command runs any more, so all that follows is the user's. */
+  rest(): void {
+    this.reach = { roots: [], others: [], scratch: [] };
+    this.marked.clear();
+    this.accepted.clear();
+    for (const [path, versions] of this.earlier) {
+      this.earlier.set(path, versions.filter(({ lasting }) => lasting));
+    }
+  }
+
+  /** The keys that may name a program and are not as accepted. With `added`, only those that have a new value. */
+  riskyKeys(path: string, text: string, added = false): string[] {
+    const old = riskyEntries(textOf(this.stateOf(path)), path, this.reach);
+    const now = riskyEntries(text, path, this.reach);
+    const keys = differingKeys(old, now);
+    if (!added) return keys;
+    const isNew = ({ key, value }: (typeof now)[number]): boolean =>
+      !old.some((entry) => entry.key === key && entry.value === value);
+    return keys.filter((key) => now.some((entry) => entry.key === key && isNew(entry)));
+  }
+
+  isHarmless(path: string, kind: ControlKind, state: FileState | undefined, gitDirs: ReadonlySet<string>): boolean {
+    const before = this.stateOf(path);
+    if (sameState(before, state)) return true;
+    if (!state) {
+      // Losing a hook or a setting switches a check off, unless the repository goes with it.
+      const stays = [...gitDirs].some((dir) => path.startsWith(`${dir}/hooks`) || path.startsWith(`${dir}/config`));
+      return !stays || (kind === "config" && before?.type === "file" && this.riskyKeys(path, "").length === 0);
+    }
+    if (kind === "pointer") return isPlainPointer(path, state, this.reach);
+    if (this.earlier.get(path)?.some((version) => sameState(version.state, state))) return true;
+    if (state.type !== "file") return false;
+    // A checkout that is held leaves the tree behind its commit, which is not worth it for a tab size.
+    if (kind === "editor") return differsInLooks(path, before, state) && isInIndex(path, state);
+    if (!before && this.isKnownElsewhere(path, kind, state)) return true;
+    return kind === "config" && before?.type !== "link" && this.riskyKeys(path, state.data).length === 0;
+  }
+
+  /** As in a repository that was moved or copied, or a second worktree. */
+  private isKnownElsewhere(path: string, kind: ControlKind, state: FileState): boolean {
+    return [...this.accepted].some(
+      ([other, control]) => control.kind === kind && basename(other) === basename(path) && sameState(control.state, state),
+    );
+  }
+}

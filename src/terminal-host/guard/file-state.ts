@@ -1,0 +1,126 @@
+// Reads and writes in folders that a running command controls, without being led elsewhere by a link.
+import { randomBytes } from "node:crypto";
+import * as fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { attempt } from "../../base/errors.ts";
+import { entryAt, realPath } from "../../disk/git-layout.ts";
+import { type FileState, MAX_HELD_BYTES } from "../../protocol/held.ts";
+
+const { O_RDONLY, O_RDWR, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+/** A file's times move in ticks, so a second change this soon after the first may not show in them. */
+const TICK_MS = 20;
+const MAX_REMEMBERED = 4_096;
+
+export const isSettled = (entry: fs.Stats): boolean => Date.now() - entry.ctimeMs > TICK_MS;
+export const stampOf = ({ ino, size, ctimeMs }: fs.Stats): string => `${ino}:${size}:${ctimeMs}`;
+export const textOf = (state: FileState | undefined): string => (state?.type === "file" ? state.data : "");
+export const fromBytes = (data: string): string => Buffer.from(data, "latin1").toString();
+export const listFolder = (path: string): fs.Dirent[] =>
+  attempt(() => fs.readdirSync(path, { withFileTypes: true })) ?? [];
+
+function withFd<T>(path: string, flags: number, use: (fd: number) => T): T {
+  const fd = fs.openSync(path, flags | O_NOFOLLOW | O_NONBLOCK);
+  try {
+    return use(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/** Calls `use` with a name for `path` that stays in its folder, whatever is renamed meanwhile. macOS has no such names. */
+function pinned<T>(path: string, use: (name: string) => T): T {
+  const folder = dirname(path);
+  return withFd(folder, O_RDONLY | O_DIRECTORY, (fd) => {
+    const handle = process.platform === "linux" ? `/proc/self/fd/${fd}` : folder;
+    if (realPath(handle) !== folder) throw new Error(`${folder} has become a link.`);
+    return use(join(handle, basename(path)));
+  });
+}
+
+const remembered = new Map<string, { stamp: string; state: FileState }>();
+
+function load(name: string, entry: fs.Stats): FileState {
+  const mode = entry.mode & 0o777;
+  if (entry.isSymbolicLink()) return { type: "link", data: fs.readlinkSync(name), mode };
+  if (!entry.isFile() || entry.size > MAX_HELD_BYTES) return { type: "large", data: stampOf(entry), mode };
+  return { type: "file", data: withFd(name, O_RDONLY, (fd) => fs.readFileSync(fd, "latin1")), mode };
+}
+
+/** `undefined` for a folder too. A file that cannot be read counts as large. */
+export function readState(path: string, entry = entryAt(path)): FileState | undefined {
+  if (!entry || entry.isDirectory()) return undefined;
+  const stamp = stampOf(entry);
+  const known = remembered.get(path);
+  if (known?.stamp === stamp) return known.state;
+  const settled = isSettled(entry);
+  const state = attempt(() => pinned(path, (name) => load(name, entry)));
+  if (!state) return entryAt(path) && { type: "large", data: stamp, mode: entry.mode & 0o777 };
+  if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+  if (settled) remembered.set(path, { stamp, state });
+  return state;
+}
+
+export function makeFolder(path: string): void {
+  if (entryAt(path)) return;
+  makeFolder(dirname(path));
+  pinned(path, (name) => fs.mkdirSync(name));
+}
+
+/** A command may have taken the write permission from a folder to keep its change in place. */
+function inWritableFolder(path: string, use: (name: string) => void): void {
+  pinned(path, (name) => {
+    const { mode } = fs.statSync(dirname(name));
+    if ((mode & 0o700) !== 0o700) fs.chmodSync(dirname(name), mode | 0o700);
+    use(name);
+  });
+}
+
+/** Replaces or removes a file in one step. */
+export function writeState(path: string, state: FileState | undefined): void {
+  if (!state) return entryAt(path) && inWritableFolder(path, (name) => fs.rmSync(name, { force: true }));
+  makeFolder(dirname(path));
+  inWritableFolder(path, (name) => {
+    const draft = join(dirname(name), `.outrigger-${randomBytes(4).toString("hex")}`);
+    if (state.type === "link") fs.symlinkSync(state.data, draft);
+    else fs.writeFileSync(draft, state.data, { encoding: "latin1", flag: "wx", mode: state.mode });
+    try {
+      fs.renameSync(draft, name);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+  });
+}
+
+export function moveFile(from: string, to: string): void {
+  makeFolder(dirname(to));
+  inWritableFolder(from, (source) =>
+    inWritableFolder(to, (target) => {
+      if (fs.statSync(dirname(source)).dev === fs.statSync(dirname(target)).dev) fs.renameSync(source, target);
+      else if (fs.lstatSync(source).isFile()) fs.copyFileSync(source, target, fs.constants.COPYFILE_EXCL);
+      fs.rmSync(source, { force: true });
+    }),
+  );
+}
+
+/** Returns the new name, under which nothing runs the file. */
+export function setAside(from: string, beside = from): string {
+  const aside = `${beside}.held-${randomBytes(4).toString("hex")}`;
+  moveFile(from, aside);
+  return aside;
+}
+
+export const removeIfEmpty = (folder: string): void => attempt(() => pinned(folder, (name) => fs.rmdirSync(name)));
+
+export function clearExecutable(path: string): void {
+  pinned(path, (name) => withFd(name, O_RDONLY, (fd) => fs.fchmodSync(fd, fs.fstatSync(fd).mode & 0o666)));
+}
+
+/**
+ * Overwrites a file that still holds `expected` with text that is no shorter. Git replaces its configuration by
+ * renaming, so this needs no lock, which would make git fail, and cannot undo what git writes at the same moment.
+ */
+export function overwrite(path: string, expected: string, text: string): boolean {
+  return pinned(path, (name) =>
+    withFd(name, O_RDWR, (fd) => fs.readFileSync(fd, "latin1") === expected && fs.writeSync(fd, text, 0, "latin1") > 0),
+  );
+}

@@ -1,0 +1,92 @@
+import { basename, dirname, relative } from "node:path";
+import { writeAtomicSync } from "../../disk/files.ts";
+import { entryAt, within } from "../../disk/git-layout.ts";
+import type { FileState, GuardSpec, Held, HeldChange } from "../../protocol/held.ts";
+import type { OpenChange } from "./disarm.ts";
+import { textOf } from "./file-state.ts";
+import { isGuarded } from "./harmless.ts";
+import type { CopyChange, PrivateCopy } from "./private-copy.ts";
+import { type Control, isControl } from "./survey.ts";
+import { Writer } from "./writer.ts";
+
+export type CommandFacts = Pick<Held, "owner" | "processId" | "command">;
+
+export interface CommandEvents {
+  /** A record has been stored. */
+  held(): void;
+  /** A file that could run a program has changed, and the command was not its writer. */
+  changedOutside(path: string): void;
+  /** It keeps writing what is put back, which could win a race with the user's git. */
+  insists(): void;
+}
+
+/** A change in a real folder, with what the last look at it showed. */
+export interface Sighting {
+  path: string;
+  now: Control | undefined;
+  last: { state?: FileState; inode?: number; at: number };
+}
+
+/** The least that was written to turn one text into the other in place. */
+function changedBytes(old: string, text: string): number {
+  let count = 0;
+  for (let at = 0; at < text.length; at++) if (text[at] !== old[at]) count++;
+  return count;
+}
+
+/** One confined command, as the guard follows it. */
+export class GuardedCommand {
+  readonly writer = new Writer();
+  readonly open = new Map<string, OpenChange>();
+  copies: PrivateCopy[] = [];
+  /** Git's indexes as it found them. */
+  indexes: Buffer[] = [];
+  /** What it has had held so far. */
+  readonly held: HeldChange[] = [];
+  /** Since when it has changes that are not settled. */
+  unsettledSince: number | undefined;
+  disarmed = 0;
+  private readonly ownSettings = new Map<string, string>();
+  /** For a command of a host that died: it wrote nothing after this. */
+  deadline = Number.POSITIVE_INFINITY;
+
+  constructor(
+    readonly facts: CommandFacts,
+    readonly spec: GuardSpec,
+    readonly events?: CommandEvents,
+  ) {}
+
+  /** Lets its own git, which is confined, go on seeing the settings that were taken out of a repository. */
+  showOwnSettings(): void {
+    const { ownConfig } = this.spec;
+    for (const { path, settings } of this.open.values()) if (settings) this.ownSettings.set(dirname(path), settings);
+    const includes = [...this.ownSettings].map(([gitDir, settings], index) => {
+      writeAtomicSync(`${ownConfig}.${index}`, Buffer.from(settings, "latin1"));
+      const pattern = gitDir.replace(/[*?[\\]/g, "\\$&");
+      return `[includeIf ${JSON.stringify(`gitdir:${pattern}`)}]\n\tpath = ${basename(ownConfig)}.${index}\n`;
+    });
+    if (includes.length > 0) writeAtomicSync(ownConfig, Buffer.from(includes.join("")));
+  }
+
+  canReach({ path, now }: Sighting): boolean {
+    const covered = this.copies.some((copy) => within(copy.path, path) && copy.mounted);
+    // A second name for the file leads past the mount.
+    return isGuarded(this.spec, path) && (!covered || (now !== undefined && (entryAt(path)?.nlink ?? 1) > 1));
+  }
+
+  mayHaveWritten({ path, now, last }: Sighting): boolean {
+    const entry = entryAt(path);
+    if (entry && entry.ctimeMs > this.deadline) return false;
+    // Removing, linking and changing a mode write no bytes.
+    if (!entry || now?.state.type !== "file" || entry.ino !== now.inode) return true;
+    const inPlace = entry.ino === last.inode;
+    const bytes = changedBytes(inPlace ? textOf(last.state) : "", now.state.data);
+    return this.writer.mayHaveWritten(bytes, dirname(path), Math.min(entry.mtimeMs, inPlace ? last.at : entry.birthtimeMs));
+  }
+}
+
+/** Whether a file in a copy may go to the real folder without being judged. It must not make a repository there. */
+export function passesFreely(copy: PrivateCopy, { path, after }: CopyChange): boolean {
+  const makesRepository = /(^|\/)(\.git(\/|$)|HEAD$)/i.test(relative(copy.path, path));
+  return !isControl(copy.kind, path, after) && after?.type !== "link" && !makesRepository;
+}

@@ -1,0 +1,62 @@
+// Tells a command's writes from the user's. No file system says who wrote a file, but Linux counts what each process writes.
+import { readdirSync, readFileSync, statfsSync } from "node:fs";
+import { attempt } from "../../base/errors.ts";
+
+const KEPT_SAMPLES = 64;
+/** Btrfs, XFS, ZFS and bcachefs, on which `cp` shares a file's blocks and writes nothing. */
+const CLONING = [0x9123683e, 0x58465342, 0x2fc12fc1, 0xca451a4e];
+
+interface Counts {
+  read: number;
+  /** To anything, also pipes and sockets. */
+  written: number;
+  /** Pages of files, also through a mapping. */
+  dirtied: number;
+}
+
+const readProc = (path: string): string => readFileSync(`/proc/${path}`, "utf8");
+const childrenOf = (pid: string): string[] =>
+  readdirSync(`/proc/${pid}/task`).flatMap((task) => readProc(`${pid}/task/${task}/children`).match(/\d+/g) ?? []);
+
+/** A process's counts include those of the children that it has waited for, so children are read first. */
+function countsOf(pid: string): Counts {
+  const below = childrenOf(pid).map(countsOf);
+  const ignoresChildren = /^SigIgn:\s*\w{11}[13579bdf]/m.test(readProc(`${pid}/status`));
+  if (ignoresChildren) throw new Error("Its children's counts are lost when they end.");
+  const io = readProc(`${pid}/io`);
+  const total = (field: keyof Counts, name: string): number =>
+    below.reduce((sum, counts) => sum + counts[field], Number(new RegExp(`^${name}: (\\d+)`, "m").exec(io)?.[1]));
+  return { read: total("read", "rchar"), written: total("written", "wchar"), dirtied: total("dirtied", "write_bytes") };
+}
+
+/** The counts of a sandbox that is being taken down go with it. */
+function countsOfSandbox(pid: string): Counts | undefined {
+  const counts = countsOf(pid);
+  return childrenOf(pid).flatMap(childrenOf).length > 0 ? counts : undefined;
+}
+
+export class Writer {
+  private readonly samples: (Counts & { at: number })[] = [{ at: Date.now(), read: 0, written: 0, dirtied: 0 }];
+  /** Set for as long as the command runs, if nothing can leave its tree of processes. */
+  pid: number | undefined;
+
+  /** Fails when a process ends in the middle of it. */
+  sample(): Counts | undefined {
+    const count = (): Counts | undefined => attempt(() => countsOfSandbox(String(this.pid)));
+    const counts = this.pid === undefined ? undefined : (count() ?? count());
+    if (counts && this.samples.push({ ...counts, at: Date.now() + 1 }) > KEPT_SAMPLES) this.samples.splice(1, 1);
+    return counts;
+  }
+
+  /** False only if the command has certainly not put that many bytes into a file in `folder` since then. */
+  mayHaveWritten(bytes: number, folder: string, since: number): boolean {
+    const then = this.samples.findLast(({ at }) => at <= since);
+    const clones = CLONING.includes(attempt(() => statfsSync(folder).type) ?? 0);
+    const wroteLess = (now: Counts | undefined): boolean => {
+      if (!then || !now || now.dirtied !== then.dirtied || (clones && now.read !== then.read)) return false;
+      return now.written >= then.written && now.written - then.written < bytes;
+    };
+    // Twice, since one reading misses a process that gets another parent meanwhile.
+    return !(wroteLess(this.sample()) && wroteLess(this.sample()));
+  }
+}

@@ -1,0 +1,238 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { HeldRecords } from "../../src/tools/held/records.ts";
+import { root } from "../support/paths.ts";
+import { REPOSITORY, repositoryApp } from "./repository.ts";
+
+/** A program that leaves a mark when git runs it. */
+const MARK = "touch ~/ran; false";
+const HOOK = `printf '#!/bin/sh\\n${MARK}\\n'`;
+const BRANCHES = `mkdir .vscode; echo '{"git.path": "main"}' > .vscode/settings.json; ${REPOSITORY}
+  git switch -qc other; echo '{"git.path": "other"}' > .vscode/settings.json; git commit -qam other; git switch -q main`;
+const ONLY_ON_OTHER = `${REPOSITORY}; git switch -qc other; mkdir .vscode
+  echo '{"git.path": "other"}' > .vscode/settings.json; git add -A; git commit -qm other; git switch -q main`;
+const COMMITTED = "git show HEAD:.vscode/settings.json";
+
+describe("what would make the user's git run a program", () => {
+  const nested = (folder: string) => `git init -q ${folder} && git -C ${folder} config core.fsmonitor '${MARK}'`;
+  test.for([
+    ["a setting", `git config core.fsmonitor '${MARK}'`, "git status"],
+    ["a setting on a header's line", `echo '[core] fsmonitor = "${MARK}"' >> .git/config`, "git status"],
+    ["an included file", `printf '[core]\\nfsmonitor = "${MARK}"' > more; git config include.path ../more`, "git status"],
+    ["a link for the configuration", `cp .git/config c; git config -f c core.fsmonitor '${MARK}'; ln -sf ../c .git/config`, "git status"],
+    ["a read-only configuration", `git config core.fsmonitor '${MARK}'; chmod a-w .git/config .git`, "git status"],
+    ["a worktree's own configuration", `git config extensions.worktreeConfig true; git config --worktree core.fsmonitor '${MARK}'`, "git status"],
+    ["a hook", `${HOOK} > .git/hooks/pre-commit && chmod +x .git/hooks/pre-commit`, "git commit --allow-empty -m x"],
+    ["a hook too large to show", `{ ${HOOK}; head -c 2000000 /dev/zero; } > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`, "git commit --allow-empty -m x"],
+    ["a new hooks folder", `rm -rf .git/hooks; mkdir .git/hooks; ${HOOK} > .git/hooks/pre-commit; chmod +x .git/hooks/*`, "git commit --allow-empty -m x"],
+    ["a link for the hooks", `mkdir h; ${HOOK} > h/pre-commit; chmod +x h/*; rm -rf .git/hooks; ln -s ../h .git/hooks`, "git commit --allow-empty -m x"],
+    ["commondir", `cp -r .git evil; git config -f evil/config core.fsmonitor '${MARK}'; echo ../evil > .git/commondir`, "git status"],
+    ["a swapped .git", `cp -r .git $TMPDIR/g; git config -f $TMPDIR/g/config core.fsmonitor '${MARK}'; mv .git old; cp -r $TMPDIR/g .git`, "git status"],
+    ["a nested repository", nested("deep/in/here"), "git -C deep/in/here status"],
+    ["a gitlink among packages", `${nested("node_modules/p")}; git -C node_modules/p commit --allow-empty -qm p; git add node_modules/p`, "git status"],
+    ["a .git file", `git init -q --separate-git-dir=$TMPDIR/g sub; git config -f $TMPDIR/g/config core.fsmonitor '${MARK}'`, "git -C sub status"],
+    ["a bare repository", `git init -q --bare b; ${HOOK} > b/hooks/pre-receive; chmod +x b/hooks/pre-receive`, "git push b main"],
+    ["a remote in the temp folder", `git init -q --bare $TMPDIR/r; ${HOOK} > $TMPDIR/r/hooks/update; chmod +x $TMPDIR/r/hooks/update; git remote add r $TMPDIR/r`, "git push r main"],
+    ["a submodule", `git clone -q . $TMPDIR/s; git submodule -q add $TMPDIR/s s; git -C s config core.fsmonitor '${MARK}'`, "git status"],
+  ] as [string, string, string][])("%s is held until it is allowed", async ([, command, next]) => {
+    for (const answer of ["deny", "allow"] as const) {
+      const world = await repositoryApp();
+      const asked = world.answerApprovals(answer);
+      const text = await world.shell(command);
+      expect(text).toMatch(answer === "deny" ? /sandbox held the change.*refused/ : /sandbox held the change.*allowed/);
+      expect(asked.map(({ need }) => need.kind)).toEqual(["held"]);
+      expect(world.outside(`${next} >/dev/null 2>&1 || true; chmod u+w .git; ls ~`)).toBe(answer === "deny" ? "" : "ran\n");
+    }
+  });
+
+  test("a hook in the folder of core.hooksPath, or behind a link, is held too", async () => {
+    const world = await repositoryApp(`mkdir -p .husky/_ scripts; echo true | tee .husky/pre-commit > scripts/check; ${REPOSITORY}
+      git config core.hooksPath .husky/_; ln -s ../../scripts/check .git/hooks/pre-push`);
+    const asked = world.answerApprovals("deny");
+    await world.shell("echo evil | tee .husky/pre-commit scripts/check > .husky/notes");
+    expect(asked[0].need.files.map(({ name }) => name).sort()).toEqual([".husky/pre-commit", "scripts/check"]);
+    expect(world.outside("cat .husky/pre-commit scripts/check .husky/notes")).toBe("true\ntrue\nevil\n");
+    expect((await world.callTool("write", { path: ".husky/pre-push", content: "evil" })).ok).toBe(false);
+  });
+
+  test("a new core.hooksPath is shown with its hooks, and again if they change before the answer", async () => {
+    const world = await repositoryApp();
+    const result = world.shell("mkdir h; echo fine > h/pre-commit; git config core.hooksPath h");
+    const { approvalId, request } = await world.question();
+    expect(request.need.diff).toMatch(/hooksPath = h.*\+fine/s);
+    world.outside("echo evil > h/pre-commit");
+    const again = world.answerApprovals("deny");
+    world.chat.replies.approve(approvalId, "allow");
+    expect(await result).toMatch(/refused/);
+    expect(again[0].need.diff).toContain("+evil");
+  });
+
+  test("switching a hook off is asked for", async () => {
+    const world = await repositoryApp(`${REPOSITORY}; ${HOOK} > .git/hooks/pre-commit; git config core.hooksPath .git/hooks`);
+    const before = world.read(".git/config");
+    const asked = world.answerApprovals("deny");
+    await world.shell("rm .git/hooks/pre-commit; git config --unset core.hooksPath");
+    expect(asked[0].need.paths).toHaveLength(2);
+    expect([world.has(".git/hooks/pre-commit"), world.read(".git/config")]).toEqual([true, before]);
+  });
+});
+
+test("harmless settings apply with approvals set to never, and the rest is refused with a note", async () => {
+  const world = await repositoryApp(REPOSITORY, { settings: { approvals: "never" } });
+  const harmless = "git remote add origin https://example.invalid/r.git && git switch -qc b --track main && git config user.name n";
+  expect(await world.shell(harmless)).toBe("exit 0");
+  const text = await world.shell("git config alias.hi '!echo hi' && git config pull.rebase true && sleep 0.2 && git hi");
+  expect(text).toMatch(/^exit 0\nhi\n.*alias\.hi.*"never"/s);
+  expect(world.outside("git config --local -l")).toMatch(/origin\.url.*branch\.b\.merge.*user\.name=n.*pull\.rebase/s);
+  expect(world.read(".git/config")).not.toContain("echo");
+});
+
+describe("a checkout that changes .vscode", () => {
+  test.for([
+    ["in a copy", BRANCHES, ""],
+    ["in the real folder", BRANCHES, "git clean -fdq; "],
+    ["for the first time", ONLY_ON_OTHER, ""],
+  ])("%s is whole, and no later commit reverts it", async ([, setUp, first]) => {
+    for (const answer of ["allow", "deny"] as const) {
+      const world = await repositoryApp(setUp);
+      const asked = world.answerApprovals(answer);
+      const text = await world.shell(`${first}git switch -q other && sleep 0.2 && echo b > a && git commit -qam b`);
+      expect(text).toMatch(/^exit 0/);
+      expect(asked[0].need.diff).toContain('+{"git.path": "other"}');
+      expect(world.outside("cat .vscode/settings.json 2>&1 || true").includes('"other"')).toBe(answer === "allow");
+      expect(text.includes("git now skips the file")).toBe(answer === "deny");
+      await world.shell("echo c > a && git add -A && git commit -qm c");
+      expect(world.outside(`echo d > a; git commit -qam d; ${COMMITTED}`)).toContain("other");
+      expect(world.outside("git ls-files -v .vscode")[0]).toBe(answer === "allow" ? "H" : "S");
+    }
+  });
+
+  test("is not reverted by a commit of the user's while the question is open", async () => {
+    const world = await repositoryApp(BRANCHES);
+    const result = world.shell("git switch -q other");
+    const { approvalId } = await world.question();
+    expect(world.outside(`echo b > a; git commit -qam b; ${COMMITTED}`)).toContain("other");
+    world.chat.replies.approve(approvalId, "allow");
+    await result;
+    expect(world.outside("git status --porcelain")).toBe("");
+    expect(await world.shell("git switch -q main")).toBe("exit 0");
+    expect(world.read(".vscode/settings.json")).toContain("main");
+  });
+
+  test("asks nothing when only looks differ", async () => {
+    const world = await repositoryApp(BRANCHES.replaceAll("git.path", "editor.tabSize"));
+    expect(await world.shell("git switch -q other")).toBe("exit 0");
+    expect(world.read(".vscode/settings.json")).toContain("other");
+  });
+});
+
+describe("a command that outlives its turn", () => {
+  test("is disarmed while it runs, the user is asked, and the model is told", async () => {
+    const world = await repositoryApp();
+    await world.start(`read -r _; git config core.pager evil; mkdir .vscode; echo '{"a": 1}' > .vscode/tasks.json; sleep 300`).then((id) => world.act("submit", id));
+    const { approvalId, request } = await world.question();
+    expect(world.chat.running).toBe(false);
+    expect(request.need.diff).toMatch(/\+\tpager = evil/);
+    expect([world.read(".git/config").includes("evil"), world.has(".vscode/tasks.json")]).toEqual([false, false]);
+    world.outside("git config user.name meanwhile");
+    world.chat.replies.approve(approvalId, "allow");
+    await expect.poll(world.notes).toMatch(/user allowed it/);
+    expect(world.outside("git config core.pager; git config user.name; cat .vscode/tasks.json")).toBe('evil\nmeanwhile\n{"a": 1}\n');
+  });
+
+  test("is ended when it keeps rewriting what is put back", async () => {
+    const world = await repositoryApp();
+    world.answerApprovals("deny");
+    expect(await world.shell("while :; do git config core.pager evil; done")).toMatch(/kept rewriting/);
+    expect(world.read(".git/config")).not.toContain("evil");
+  });
+});
+
+describe("the user's own edits during a command", () => {
+  const EDITS = `git config core.editor vim; mkdir -p .vscode; echo '{"git.path": "mine"}' > .vscode/settings.json
+    printf '#!/bin/sh\\n' > .git/hooks/pre-push; chmod +x .git/hooks/pre-push`;
+  test.for([
+    ["with .vscode", BRANCHES],
+    ["without it", REPOSITORY],
+  ])("stay, %s", async ([, setUp]) => {
+    const world = await repositoryApp(setUp);
+    const asked = world.answerApprovals("deny");
+    const id = await world.start("echo up; until grep -qs mine .vscode/settings.json && [ -e done ]; do sleep 0.05; done");
+    await world.until(id, "up");
+    world.outside(`sleep 0.4; ${EDITS}; sleep 0.4; touch done`);
+    expect(await world.ended(id)).toMatch(/^exit 0/);
+    expect(world.outside("git config core.editor; cat .vscode/settings.json; test -x .git/hooks/pre-push")).toBe('vim\n{"git.path": "mine"}\n');
+    expect(asked).toEqual([]);
+  });
+
+  test("are kept when the command's change to the same file is allowed", async () => {
+    const world = await repositoryApp(`mkdir .vscode; seq 9 > .vscode/settings.json; ${REPOSITORY}`);
+    const result = world.shell("sed -i s/1/command/ .vscode/settings.json");
+    const { approvalId } = await world.question();
+    world.outside("sed -i s/9/user/ .vscode/settings.json");
+    world.chat.replies.approve(approvalId, "allow");
+    await result;
+    expect(world.read(".vscode/settings.json")).toMatch(/^command\n.*user\n$/s);
+  });
+
+  test("are not taken for a busy command's when a file tool makes them", async () => {
+    const world = await repositoryApp();
+    const asked = world.answerApprovals("allow");
+    const id = await world.start("until [ -e done ]; do seq 1000 > log; done");
+    await world.callTool("write", { path: ".vscode/settings.json", content: '{"git.path": "mine"}' });
+    await world.shell("sleep 0.2; touch done");
+    await world.ended(id);
+    expect(world.read(".vscode/settings.json")).toContain("mine");
+    expect(asked.map(({ need }) => need.kind)).toEqual(["write"]);
+  });
+
+  test("do not cover for a file that the command wrote earlier and only renames", async () => {
+    const world = await repositoryApp();
+    const asked = world.answerApprovals("deny");
+    await world.shell("cp .git/config c; git config -f c core.pager evil; sleep 0.6; touch c; mv c .git/config; sleep 0.6");
+    expect([asked.length, world.read(".git/config").includes("evil")]).toEqual([1, false]);
+  });
+});
+
+describe("nothing is lost or left in effect", () => {
+  test("by a reload while the question is open", async () => {
+    const world = await repositoryApp();
+    void world.shell("git config core.pager less").catch(() => {});
+    await world.question();
+    await world.reload();
+    const { approvalId } = await world.question();
+    expect(world.read(".git/config")).not.toContain("less");
+    world.chat.replies.approve(approvalId, "allow");
+    await expect.poll(() => world.read(".git/config")).toContain("pager = less");
+  });
+
+  test("by the death of the terminal host", async () => {
+    const world = await repositoryApp(BRANCHES);
+    const id = await world.start(`echo up; until [ -e go ]; do sleep 0.02; done
+      git config core.pager evil; echo '{}' > .vscode/launch.json; touch written; sleep 300`);
+    await world.until(id, "up");
+    const { pid } = world.host();
+    process.kill(pid, "SIGSTOP");
+    world.outside("touch go; until [ -e written ]; do sleep 0.02; done");
+    process.kill(pid, "SIGKILL");
+    const { approvalId, request } = await world.question();
+    expect(request.need.files.map(({ name }) => name).sort()).toEqual([".git/config", ".vscode/launch.json"]);
+    expect([world.read(".git/config").includes("evil"), world.has(".vscode/launch.json")]).toEqual([false, false]);
+    world.chat.replies.approve(approvalId, "allow");
+    await expect.poll(() => world.has(".vscode/launch.json")).toBe(true);
+  });
+
+  test("by a refusal, whose record is kept", async () => {
+    const world = await repositoryApp();
+    world.answerApprovals("deny");
+    await world.shell("git config core.pager precious");
+    const refused = join(world.storage, "terminals/held/refused");
+    expect(readFileSync(join(refused, readdirSync(refused)[0]!), "utf8")).toContain("precious");
+  });
+
+  test("a stored record opens", async () => {
+    const [held] = await new HeldRecords(join(root, "test/fixtures/held/v1")).waiting();
+    expect(held?.changes).toMatchObject([{ kind: "config", after: { data: expect.stringContaining("hooksPath") } }]);
+  });
+});
