@@ -53,7 +53,14 @@ async function sandboxed() {
   const tempDir = join(world.base, "temp");
   mkdirSync(tempDir);
   const grant = await permit({ kind: "none" });
-  const request = { grant, argv: ["bash", "-c", "true"], cwd: workspace, env: ports.env, tempDir, stateDir: world.base };
+  const request = {
+    grant,
+    argv: ["bash", "-c", "true"],
+    cwd: workspace,
+    env: ports.env,
+    tempDir,
+    stateDir: world.base,
+  };
   const { program, args, guard } = confineCommand(sandbox, request);
   for (const { copy } of guard?.copies ?? []) mkdirSync(copy, { recursive: true });
   await against("shell true, sandboxed", "raw spawn of the same sandbox", () => raw(program, args), 1.5);

@@ -61,7 +61,8 @@ export function createApp(ports: Ports) {
   const currentChat = new CurrentChat(chats);
   const modelChoice = modelChoices(currentChat, models.resolve);
   const intake = new Intake({ chats, sideChats, currentChat, modelChoice, attach: files.attach });
-  const terminals = createTerminals({ onDidWrite: files.ledger.onDidWrite,
+  const terminals = createTerminals({
+    onDidWrite: files.ledger.onDidWrite,
     ports,
     chats,
     openChat: (id) => sideChats.openAny(id),

@@ -60,7 +60,10 @@ export function onlyKeys(text: string, keys: readonly string[]): string {
 
 /** Spaces in the place of some entries, so that all else stays where it is. */
 export function blankEntries(text: string, entries: readonly ConfigEntry[]): string {
-  return entries.reduce((rest, { start, end }) => rest.slice(0, start) + " ".repeat(end - start) + rest.slice(end), text);
+  return entries.reduce(
+    (rest, { start, end }) => rest.slice(0, start) + " ".repeat(end - start) + rest.slice(end),
+    text,
+  );
 }
 
 export const dropBlanks = (text: string): string => text.replace(/^[ \t]+\r?(\n|$(?![\s\S]))/gm, "");

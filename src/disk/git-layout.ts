@@ -7,8 +7,7 @@ import { MAX_HELD_BYTES } from "../protocol/held.ts";
 import { parseConfig } from "./git-config.ts";
 
 export const entryAt = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
-export const realPath = (path: string): string | undefined =>
-  entryAt(path) && attempt(() => realpathSync.native(path));
+export const realPath = (path: string): string | undefined => entryAt(path) && attempt(() => realpathSync.native(path));
 
 /** For paths that are already normal, where `isInside` would spend most of a launch's time. */
 export const within = (folder: string, path: string): boolean =>

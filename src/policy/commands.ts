@@ -110,7 +110,12 @@ export function judgeCommand(command: string, rules: ShellRules, cwd: string): C
  * Whether every part of a command falls under an `unsandboxed` rule, and else the one rule that would make it so. It has
  * to run in `roots`: in the temp folder an earlier command could have left a repository with hooks that nobody saw.
  */
-export function judgeUnsandboxed(command: string, rules: ShellRules, cwd: string, roots: readonly string[]): { allowed: boolean; rule?: string } {
+export function judgeUnsandboxed(
+  command: string,
+  rules: ShellRules,
+  cwd: string,
+  roots: readonly string[],
+): { allowed: boolean; rule?: string } {
   const [parts, unsandboxed] = [commandParts(command), readRules(rules.unsandboxed)];
   const isInRoots = ({ folder }: Call): boolean => {
     const path = folder !== undefined && !/^~|\$/.test(folder) && realPath(resolve(cwd, folder));

@@ -21,7 +21,9 @@ async function isProtected(root: string, path: string): Promise<boolean> {
   const targets = await Promise.all(PROTECTED_IN_WORKSPACE.map((name) => resolveLinks(join(root, name))));
   const { top = root, common } = repositoryAround(root) ?? {};
   const hooks = common ? hookFolders(top, readSmallFile(join(common, "config")) ?? "") : [];
-  return targets.some((target) => isInside(target, path)) || (hooks.includes(dirname(path)) && isHookName(basename(path)));
+  return (
+    targets.some((target) => isInside(target, path)) || (hooks.includes(dirname(path)) && isHookName(basename(path)))
+  );
 }
 
 /** Why `workspace-write` does not cover a write to `path`, if it does not. */

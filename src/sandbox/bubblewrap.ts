@@ -76,7 +76,7 @@ function planMounts({ grant, cwd, env, tempDir }: CommandRequest, plan: FilePlan
   for (const path of COVERED) mounts.hide(path);
   for (const path of UNCOVERED) mounts.reveal(path);
   // Work that lies in the real /tmp keeps its neighbours, as it does anywhere else.
-  for (const path of [...roots, ...plan.guard?.others ?? [], realPath(cwd), env.HOME]) {
+  for (const path of [...roots, ...(plan.guard?.others ?? []), realPath(cwd), env.HOME]) {
     const top = path && /^\/tmp\/[^/]+/.exec(path)?.[0];
     if (top) mounts.reveal(top);
   }
@@ -89,7 +89,8 @@ function planMounts({ grant, cwd, env, tempDir }: CommandRequest, plan: FilePlan
   if (runtimeFolder && !within(runtimeFolder, env.HOME ?? "")) mounts.hide(runtimeFolder);
   for (const socket of boundSockets()) {
     const path = mounts.shows(socket) && realPath(socket);
-    if (path && entryAt(path)?.isSocket() && ![...roots, ...plan.writable].some((root) => within(root, path))) mounts.hide(path);
+    if (path && entryAt(path)?.isSocket() && ![...roots, ...plan.writable].some((root) => within(root, path)))
+      mounts.hide(path);
   }
   const resolver = grant.network && realPath("/etc/resolv.conf");
   if (resolver) mounts.reveal(resolver);

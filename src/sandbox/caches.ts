@@ -45,7 +45,10 @@ export interface Caches {
 }
 
 const cachesHome = (env: Record<string, string>): string =>
-  join(env.XDG_CACHE_HOME ?? join(env.HOME ?? "/", process.platform === "darwin" ? "Library/Caches" : ".cache"), "outrigger-sandbox");
+  join(
+    env.XDG_CACHE_HOME ?? join(env.HOME ?? "/", process.platform === "darwin" ? "Library/Caches" : ".cache"),
+    "outrigger-sandbox",
+  );
 
 /** `undefined` if the home folder cannot have one. */
 export function cacheFolder(env: Record<string, string>, root: string): string | undefined {
@@ -81,7 +84,10 @@ function inPlaceOf(usual: string, name: string, { folder }: CacheRequest): Subst
 
 function linkSettings(own: string, usual: string, names: string[], { clean }: CacheRequest): string[][] {
   const present = names.filter((name) => entryAt(join(usual, name)));
-  return present.flatMap((name) => [["mkdir", "-p", own], ["ln", "-sfn", clean(join(usual, name)), join(own, name)]]);
+  return present.flatMap((name) => [
+    ["mkdir", "-p", own],
+    ["ln", "-sfn", clean(join(usual, name)), join(own, name)],
+  ]);
 }
 
 /** By cache, the state of the user's downloads when it was last filled from them. */
@@ -108,7 +114,10 @@ function cargoCaches(request: CacheRequest, home: string): Partial<Caches> {
     const own = join(folder, "cargo");
     // A program that `cargo install` put into the cache would be missing outside, with no word of it.
     const variables = { CARGO_HOME: own, CARGO_INSTALL_ROOT: env.CARGO_INSTALL_ROOT ?? usual };
-    return { variables, seeds: [...linkSettings(own, usual, ["config", "config.toml"], request), ...seed(usual, own, "-Rnc")] };
+    return {
+      variables,
+      seeds: [...linkSettings(own, usual, ["config", "config.toml"], request), ...seed(usual, own, "-Rnc")],
+    };
   }
   const outside = join(mountPoints, "cargo");
   const substitutes = ["registry", "git"].flatMap((part) =>
@@ -132,7 +141,9 @@ function pnpmCaches(request: CacheRequest, home: string): Partial<Caches> {
     cache_dir: join(folder, "pnpm"),
     state_dir: join(folder, "pnpm-state"),
   };
-  const variables = Object.entries(places).flatMap(([name, path]) => ["npm", "pnpm"].map((tool) => [`${tool}_config_${name}`, path]));
+  const variables = Object.entries(places).flatMap(([name, path]) =>
+    ["npm", "pnpm"].map((tool) => [`${tool}_config_${name}`, path]),
+  );
   return { substitutes, variables: Object.fromEntries(variables) };
 }
 
@@ -140,24 +151,36 @@ function javaCaches(request: CacheRequest, home: string): Partial<Caches> {
   const { folder, env } = request;
   const gradle = resolve(home, env.GRADLE_USER_HOME ?? ".gradle");
   // Maven splits this variable at spaces.
-  const places = [`-Dmaven.repo.local=${join(folder, "maven")}`, `-Dmaven.repo.local.tail=${join(home, ".m2/repository")}`];
+  const places = [
+    `-Dmaven.repo.local=${join(folder, "maven")}`,
+    `-Dmaven.repo.local.tail=${join(home, ".m2/repository")}`,
+  ];
   const variables = {
     MAVEN_OPTS: [env.MAVEN_OPTS, ...places.filter((option) => !/\s/.test(option))].join(" ").trim(),
     MAVEN_USER_HOME: join(folder, "maven-wrapper"),
     ...(entryAt(join(gradle, "caches/modules-2")) && { GRADLE_RO_DEP_CACHE: join(gradle, "caches") }),
   };
-  const names = request.uses(/gradle/, "gradlew", "settings.gradle", "settings.gradle.kts") ? ["gradle.properties", "init.gradle", "init.d"] : [];
+  const names = request.uses(/gradle/, "gradlew", "settings.gradle", "settings.gradle.kts")
+    ? ["gradle.properties", "init.gradle", "init.d"]
+    : [];
   return { variables, seeds: linkSettings(join(folder, "gradle"), gradle, names, request) };
 }
 
 /** Each toolchain has its defaults in `go.env`, beside its `bin`. */
 function goDefault(env: Record<string, string>): string | undefined {
-  const program = env.PATH?.split(":").map((folder) => realPath(join(folder, "go"))).find(Boolean);
-  return program && /^GOPROXY=(.+)$/m.exec(readSmallFile(join(env.GOROOT ?? join(program, "../.."), "go.env")) ?? "")?.[1];
+  const program = env.PATH?.split(":")
+    .map((folder) => realPath(join(folder, "go")))
+    .find(Boolean);
+  return (
+    program && /^GOPROXY=(.+)$/m.exec(readSmallFile(join(env.GOROOT ?? join(program, "../.."), "go.env")) ?? "")?.[1]
+  );
 }
 
 function goCaches({ env }: CacheRequest, home: string): Partial<Caches> {
-  const downloads = join(env.GOMODCACHE ?? join(env.GOPATH?.split(":")[0] ?? join(home, "go"), "pkg/mod"), "cache/download");
+  const downloads = join(
+    env.GOMODCACHE ?? join(env.GOPATH?.split(":")[0] ?? join(home, "go"), "pkg/mod"),
+    "cache/download",
+  );
   if (!entryAt(downloads)) return {};
   const saved = [".config", "Library/Application Support"].map((config) => readSmallFile(join(home, config, "go/env")));
   const next = env.GOPROXY ?? /^GOPROXY=(.+)$/m.exec(saved.join("\n"))?.[1] ?? goDefault(env);

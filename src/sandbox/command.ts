@@ -3,9 +3,9 @@ import { realPath } from "../disk/git-layout.ts";
 import type { GuardSpec } from "../protocol/held.ts";
 import { bubblewrapOptions } from "./bubblewrap.ts";
 import type { CommandRequest } from "./command-request.ts";
+import { planFiles } from "./file-plan.ts";
 import { tempVariables } from "./mac-temp.ts";
 import { proxyVariables } from "./proxy-variables.ts";
-import { planFiles } from "./file-plan.ts";
 import { seatbeltOptions } from "./seatbelt.ts";
 import type { WorkingSandbox } from "./status.ts";
 
@@ -27,7 +27,9 @@ export interface ConfinedCommand {
 /** What to put before a program so that these run first. A cache that cannot be filled only stays empty. */
 function afterSeeds(seeds: readonly string[][]): string[] {
   const lines = seeds.map((words) => words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" "));
-  return lines.length > 0 ? ["/bin/sh", "-c", `{ ${lines.join("; ")}; } </dev/null >/dev/null 2>&1; exec "$@"`, "sh"] : [];
+  return lines.length > 0
+    ? ["/bin/sh", "-c", `{ ${lines.join("; ")}; } </dev/null >/dev/null 2>&1; exec "$@"`, "sh"]
+    : [];
 }
 
 export function confineCommand(sandbox: WorkingSandbox, request: CommandRequest): ConfinedCommand {

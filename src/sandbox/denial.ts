@@ -13,8 +13,10 @@ const MOUNTED = /^(?=.*(resource busy|EBUSY)).*(\.vscode|hooks|\.husky|\.git\b)/
 const BUSY = /resource busy|EBUSY/i;
 const NO_KEY =
   /authentication agent|permission denied \(publickey|(load|read) (public )?key|failed to sign|no private key|ssh_auth_sock|agent socket|host key verification/i;
-const NO_LOGIN = /\bE40[13]\b|ENEEDAUTH|401 unauthorized|ERR_PNPM_FETCH_40[13]|could not read (username|password)|no token found/i;
-const NO_SERVICE = /docker\.sock|docker daemon|connect to (user scope )?bus|\.s\.PGSQL|mysqld\.sock|redis[\w.-]*\.sock/i;
+const NO_LOGIN =
+  /\bE40[13]\b|ENEEDAUTH|401 unauthorized|ERR_PNPM_FETCH_40[13]|could not read (username|password)|no token found/i;
+const NO_SERVICE =
+  /docker\.sock|docker daemon|connect to (user scope )?bus|\.s\.PGSQL|mysqld\.sock|redis[\w.-]*\.sock/i;
 const NO_ROOT = /no new privileges|must be owned by uid 0/i;
 
 export interface Evidence {
@@ -28,14 +30,19 @@ const askFor = (argument: string): string => `If it is needed, run it again with
 
 function explainWrites(sandbox: WorkingSandbox["kind"], grant: Grant, text: string, written: readonly string[]) {
   const open = [...(grant.access === "read-only" ? [] : [...grant.roots, ...(grant.writable ?? [])]), "/dev"];
-  const isTemporary = (path: string): boolean => sandbox === "bubblewrap" && within("/tmp", path);
+  // Of the real /tmp a command sees only the folders that hold the workspace or the home folder.
+  const real = [...grant.roots, grant.home ?? ""].flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []);
+  const isTemporary = (path: string): boolean =>
+    sandbox === "bubblewrap" && within("/tmp", path) && !real.some((folder) => within(folder, path));
   const refused = written.find((path) => !isTemporary(path) && !open.some((folder) => within(folder, path)));
   if (!refused && !NO_WRITE[sandbox].test(text)) return undefined;
   if (grant.access === "read-only") {
     return `The sandbox is read-only: a command may write only $TMPDIR. ${askFor('access: "workspace-write"')}`;
   }
   const limit = `The sandbox lets a command write only the workspace and $TMPDIR${refused ? `, not ${refused}` : ""}.`;
-  const halfway = /unable to (unlink|create)/.test(text) ? " Git may have stopped halfway: check git status before you commit." : "";
+  const halfway = /unable to (unlink|create)/.test(text)
+    ? " Git may have stopped halfway: check git status before you commit."
+    : "";
   return `${limit}${halfway} ${askFor('writable: ["FOLDER"] (or, failing that, access: "danger-full-access")')}`;
 }
 
@@ -43,9 +50,16 @@ function explainWrites(sandbox: WorkingSandbox["kind"], grant: Grant, text: stri
 function hiddenIn(text: string, { hidden, readable = [], writable = [], roots, home }: Grant): string | undefined {
   const opened = [...readable, ...writable, ...roots];
   const spellings = (path: string): string[] =>
-    home && within(home, path) ? [path, ...["~", "$HOME", "${HOME}"].map((start) => start + path.slice(home.length))] : [path];
+    home && within(home, path)
+      ? [path, ...["~", "$HOME", "{HOME}"].map((start) => start + path.slice(home.length))]
+      : [path];
   const isNamed = (path: string): boolean =>
-    spellings(path).some((name) => text.split(name).slice(1).some((rest) => !/^[\w.-]/.test(rest)));
+    spellings(path).some((name) =>
+      text
+        .split(name)
+        .slice(1)
+        .some((rest) => !/^[\w.-]/.test(rest)),
+    );
   return hidden.find((path) => isNamed(path) && !opened.some((given) => within(path, given) && isNamed(given)));
 }
 
@@ -58,16 +72,20 @@ export function explainDenial(sandbox: WorkingSandbox["kind"], grant: Grant, evi
   const hidden = hiddenIn(`${evidence.command}\n${text}`, grant);
   const notes = [
     explainWrites(sandbox, grant, text, evidence.written ?? []),
-    sandbox === "bubblewrap" && BUSY.test(text) &&
+    sandbox === "bubblewrap" &&
+      BUSY.test(text) &&
       (MOUNTED.test(text)
         ? "The sandbox has put a copy in the place of .vscode and of git's hooks, so that folder itself could not be removed. A command that names it to rm or mv can."
         : `A file or folder that the sandbox has mounted cannot be removed or replaced. ${askFor('writable: ["FOLDER"] for the folder around it')}`),
     hidden && `The sandbox hides ${hidden}, or the credentials in it. ${askFor('readable: ["PATH"]')}`,
-    !hidden && NO_KEY.test(text) &&
+    !hidden &&
+      NO_KEY.test(text) &&
       `The sandbox hides keys and their agents. ${askFor('readable: ["$SSH_AUTH_SOCK"], or the key\'s own path (for GnuPG, access: "danger-full-access"),')}`,
-    !hidden && NO_LOGIN.test(text) &&
+    !hidden &&
+      NO_LOGIN.test(text) &&
       `The sandbox takes logins out of ~/.npmrc, git's and other tools' settings. ${askFor('readable: ["THAT FILE"]')}`,
-    NO_SERVICE.test(text) && `The sandbox hides the sockets of this machine's services. ${askFor('readable: ["SOCKET"]')}`,
+    NO_SERVICE.test(text) &&
+      `The sandbox hides the sockets of this machine's services. ${askFor('readable: ["SOCKET"]')}`,
     NO_ROOT.test(text) && `sudo does not work in the sandbox. ${askFor('access: "danger-full-access"')}`,
   ];
   return notes.filter(Boolean).join("\n") || undefined;

@@ -2,7 +2,15 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { entryAt, hookFolders, ownsGitDir, readSmallFile, realPath, repositoryAround, within } from "../disk/git-layout.ts";
+import {
+  entryAt,
+  hookFolders,
+  ownsGitDir,
+  readSmallFile,
+  realPath,
+  repositoryAround,
+  within,
+} from "../disk/git-layout.ts";
 import type { GuardSpec } from "../protocol/held.ts";
 import { cacheFolder, planCaches } from "./caches.ts";
 import type { CommandRequest, Substitute } from "./command-request.ts";
@@ -63,7 +71,11 @@ export function confineTo(sandbox: WorkingSandbox, folders: readonly string[]): 
 /** Adds a file to git's configuration, after those that the environment names already. */
 function including(file: string, env: Record<string, string>): Record<string, string> {
   const count = Number(env.GIT_CONFIG_COUNT) || 0;
-  return { GIT_CONFIG_COUNT: `${count + 1}`, [`GIT_CONFIG_KEY_${count}`]: "include.path", [`GIT_CONFIG_VALUE_${count}`]: file };
+  return {
+    GIT_CONFIG_COUNT: `${count + 1}`,
+    [`GIT_CONFIG_KEY_${count}`]: "include.path",
+    [`GIT_CONFIG_VALUE_${count}`]: file,
+  };
 }
 
 export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): FilePlan {
@@ -81,20 +93,24 @@ export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): Fil
   const settings = cleanSettings(request, shared).filter(
     ({ path }) => !opened.includes(path) && (grant.hidden.includes(path) || !canWrite(path)),
   );
-  const redirected = mounts ? [] : settings.flatMap(({ path, copy, variable }) => (variable ? { path, copy, variable } : []));
+  const redirected = mounts
+    ? []
+    : settings.flatMap(({ path, copy, variable }) => (variable ? { path, copy, variable } : []));
   const lasting = writes && roots[0] ? cacheFolder(env, roots[0]) : undefined;
   if (!lasting && !entryAt(join(tempDir, ".cache"))) mkdirSync(join(tempDir, ".cache"));
   const caches = planCaches({
     folder: lasting ?? join(tempDir, ".cache"),
     mountPoints: mounts && lasting ? `${lasting}.outside` : undefined,
     env,
-    uses: (tool, ...files) => tool.test(text) || files.some((name) => [cwd, ...roots].some((folder) => entryAt(join(folder, name)))),
+    uses: (tool, ...files) =>
+      tool.test(text) || files.some((name) => [cwd, ...roots].some((folder) => entryAt(join(folder, name)))),
     clean: (path) => settings.find((file) => file.path === realPath(path))?.copy ?? path,
   });
   const plan: FilePlan = {
     writable: [...others, ...(lasting ? [lasting] : [])],
     readable: [...(writes ? (grant.readable ?? []) : opened), shared].filter(
-      (path) => entryAt(path) && (!canWrite(path) || [...grant.hidden, stateDir].some((hidden) => within(hidden, path))),
+      (path) =>
+        entryAt(path) && (!canWrite(path) || [...grant.hidden, stateDir].some((hidden) => within(hidden, path))),
     ),
     hidden: redirected.map(({ path }) => path),
     substitutes: [
@@ -111,7 +127,10 @@ export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): Fil
   const folders = [...new Set(roots.flatMap(guardedFolders))].filter(canWrite);
   if (request.unguarded) {
     const configs = roots.map((root) => join(repositoryAround(root)?.common ?? join(root, ".git"), "config"));
-    return { ...plan, locked: [...folders, ...configs.filter(canWrite), ...roots.map((root) => join(root, ".git/commondir"))] };
+    return {
+      ...plan,
+      locked: [...folders, ...configs.filter(canWrite), ...roots.map((root) => join(root, ".git/commondir"))],
+    };
   }
   const id = randomUUID();
   const copied = mounts && !MAY_REMOVE_FOLDERS.test(text) ? folders : [];
@@ -122,5 +141,8 @@ export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): Fil
   const scratch = [tempDir, ...(lasting ? [lasting] : [])];
   plan.substitutes.push(...copies.map(({ path, copy }) => ({ path, source: copy, writable: true })));
   plan.gitVariables = including(ownConfig, { ...env, ...request.innerEnv });
-  return { ...plan, guard: { roots, others, scratch, copies, ownConfig, confine: confineTo(sandbox, [...roots, ...others]) } };
+  return {
+    ...plan,
+    guard: { roots, others, scratch, copies, ownConfig, confine: confineTo(sandbox, [...roots, ...others]) },
+  };
 }

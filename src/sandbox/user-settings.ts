@@ -6,7 +6,8 @@ import { blankEntries, dropBlanks, parseConfig } from "../disk/git-config.ts";
 import { entryAt, readSmallFile, realPath } from "../disk/git-layout.ts";
 import type { CommandRequest } from "./command-request.ts";
 
-const SECRET = "[\\w.-]*(?:_auth|authident|token|passw(?:or)?d|passphrase|secret|(?:api|access|private|signing)[-_.]?key)[\\w.-]*";
+const SECRET =
+  "[\\w.-]*(?:_auth|authident|token|passw(?:or)?d|passphrase|secret|(?:api|access|private|signing)[-_.]?key)[\\w.-]*";
 /** With the indented lines that continue a YAML value, and those after a backslash. npm's client key is `key`. */
 const SECRET_LINE = new RegExp(
   `^([ \\t]*)(?:[#;]\\s*)?["']?(?:(?://|@)[^\\s=]*:)?(?:${SECRET}|key)["']?[ \\t]*(?:[=:]|[ \\t]["'])(?:\\\\\\r?\\n|[^\\n])*\\n?(?:\\1[ \\t]+[^\\s=:]+\\r?\\n)*`,
@@ -16,15 +17,16 @@ const SECRET_FIELD = new RegExp(`(?<=[{,]\\s*${SECRET}\\s*[=:]\\s*)(?:"[^"\\n]*"
 /** It would win over the variables that name the sandbox's own proxy, and is out of reach. */
 const PROXY = /^[ \t]*((https?-?)?proxy|systemProp\.https?\.proxy\w+)[ \t]*[=: ].*\n?/gim;
 /** Over HTTP a name alone is often a token. */
-const withoutLogins = (text: string): string =>
-  text.replace(/\b((?:https?|socks\w*):\/\/)[^\s/"'<]*@/gi, "$1");
+const withoutLogins = (text: string): string => text.replace(/\b((?:https?|socks\w*):\/\/)[^\s/"'<]*@/gi, "$1");
 
 export const withoutSecrets = {
   lines: (text: string): string => withoutLogins(text.replace(SECRET_LINE, "").replace(SECRET_FIELD, '""')),
-  xml: (text: string): string => withoutLogins(text.replace(/<(servers|[\w.-]*(?:password|passphrase|token|secret)[\w.-]*)>[\s\S]*?<\/\1>/gi, "")),
+  xml: (text: string): string =>
+    withoutLogins(text.replace(/<(servers|[\w.-]*(?:password|passphrase|token|secret)[\w.-]*)>[\s\S]*?<\/\1>/gi, "")),
   git(text: string): string {
     const secret = parseConfig(text).filter(
-      ({ key, value }) => /\.(extraheader|[\w-]*(token|pass|password|secret|apikey))$/.test(key) || /password=/.test(value),
+      ({ key, value }) =>
+        /\.(extraheader|[\w-]*(token|pass|password|secret|apikey))$/.test(key) || /password=/.test(value),
     );
     return withoutLogins(secret.length > 0 ? dropBlanks(blankEntries(text, secret)) : text);
   },
@@ -39,9 +41,15 @@ export interface SettingsFile {
 
 function settingsFiles(env: Record<string, string>, home: string): SettingsFile[] {
   const config = env.XDG_CONFIG_HOME ?? join(home, ".config");
-  const lines = (path: string, variable?: string): SettingsFile => ({ path: resolve(home, path), format: "lines", variable });
+  const lines = (path: string, variable?: string): SettingsFile => ({
+    path: resolve(home, path),
+    format: "lines",
+    variable,
+  });
   const cargo = env.CARGO_HOME ?? ".cargo";
-  const pip = [".pip", "Library/Application Support/pip", join(config, "pip")].map((folder) => join(folder, "pip.conf"));
+  const pip = [".pip", "Library/Application Support/pip", join(config, "pip")].map((folder) =>
+    join(folder, "pip.conf"),
+  );
   const ownGit = env.GIT_CONFIG_GLOBAL ?? join(home, ".gitconfig");
   const included = parseConfig(readSmallFile(ownGit) ?? "")
     .filter(({ key }) => /^include(if\..*)?\.path$/.test(key))
@@ -49,7 +57,9 @@ function settingsFiles(env: Record<string, string>, home: string): SettingsFile[
   return [
     lines(env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? ".npmrc", "npm_config_userconfig"),
     ...(env.PIP_CONFIG_FILE ? [env.PIP_CONFIG_FILE] : pip).map((path) => lines(path, "PIP_CONFIG_FILE")),
-    ...[".yarnrc", ".yarnrc.yml", ".bunfig.toml", join(config, "pnpm/rc"), join(config, "uv/uv.toml")].map((path) => lines(path)),
+    ...[".yarnrc", ".yarnrc.yml", ".bunfig.toml", join(config, "pnpm/rc"), join(config, "uv/uv.toml")].map((path) =>
+      lines(path),
+    ),
     ...["config", "config.toml"].map((name) => lines(join(cargo, name))),
     lines(join(env.GRADLE_USER_HOME ?? ".gradle", "gradle.properties")),
     { path: join(home, ".m2/settings.xml"), format: "xml" },

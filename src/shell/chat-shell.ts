@@ -179,7 +179,11 @@ export class ChatShell {
   }
 
   /** Which limit on files the command has met. Of one from before a reload, only the output is judged. */
-  explain({ id, title, sandbox, access, network }: ProcessInfo, output: string, written?: string[]): string | undefined {
+  explain(
+    { id, title, sandbox, access, network }: ProcessInfo,
+    output: string,
+    written?: string[],
+  ): string | undefined {
     const grant = this.grants.get(id) ?? { access, network, roots: [], hidden: [] };
     return sandbox && explainDenial(sandbox, grant, { command: written ? title : "", output, written });
   }

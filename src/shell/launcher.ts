@@ -51,7 +51,9 @@ export class Launcher {
   loopbackProblem: string | undefined;
   private scrollback = 1_000;
   private bash: string | undefined;
-  private readonly pruneOnce = lazy(() => pruneCaches(userEnvironment(this.environment.env)).catch(logFailure("Old caches were not removed")));
+  private readonly pruneOnce = lazy(() =>
+    pruneCaches(userEnvironment(this.environment.env)).catch(logFailure("Old caches were not removed")),
+  );
   private readonly shim = lazy(() => findShim(this.environment.env));
 
   constructor(

@@ -1,12 +1,12 @@
 // Asks the user about each change that the terminal host has held, carries out the answer, and tells the model.
 import { abortable, delay } from "../base/async.ts";
 import { DisposableStore } from "../base/disposable.ts";
+import type { Event } from "../base/emitter.ts";
 import { codeOf, logFailure, messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Chats } from "../chat/chats.ts";
 import type { ApprovalRequest } from "../protocol/access.ts";
-import type { Event } from "../base/emitter.ts";
 import { type Held, MAX_HELD_BYTES } from "../protocol/held.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { approvalsSetting } from "../protocol/settings.ts";
@@ -110,7 +110,8 @@ export class HeldChanges {
     if (waiting.length === 0) return;
     const { roots } = await chat.workspace.boundary();
     const stored = new Set((await this.needs.chats.list()).map(({ id }) => id));
-    const isOrphan = (held: Held): boolean => !stored.has(held.owner.id) && held.roots.some((root) => roots.includes(root));
+    const isOrphan = (held: Held): boolean =>
+      !stored.has(held.owner.id) && held.roots.some((root) => roots.includes(root));
     await this.start((held) => held.owner.id === chat.id || isOrphan(held));
   }
 
@@ -121,7 +122,10 @@ export class HeldChanges {
         .catch((error) => {
           // The window that runs the chat asks.
           if (this.closing.signal.aborted || codeOf(error) === "chat-busy") return;
-          this.needs.ports.notify("warning", `A held change is still waiting, and is shown again after a reload: ${messageOf(error)}`);
+          this.needs.ports.notify(
+            "warning",
+            `A held change is still waiting, and is shown again after a reload: ${messageOf(error)}`,
+          );
         })
         .finally(() => this.reviews.delete(held.id));
       this.reviews.set(held.id, { held, done });
@@ -147,7 +151,8 @@ export class HeldChanges {
     for (let tries = 0; await this.records.isWaiting(held); tries++) {
       if (tries === MAX_TRIES) throw new Error("Its files keep changing.");
       const proposals = proposalsOf(held);
-      if (proposals.length === 0) return this.records.remove(held).then(() => allowed === undefined ? undefined : "allowed");
+      if (proposals.length === 0)
+        return this.records.remove(held).then(() => (allowed === undefined ? undefined : "allowed"));
       if (allowed === stakesOf(proposals)) {
         const host = await this.client.started();
         const released = await host.request("releaseHeld", { changes: proposals, confine: held.confine });
@@ -157,7 +162,8 @@ export class HeldChanges {
       const never = approvalsSetting(this.needs.ports.settings) === "never";
       const chat = await this.chatOf(held);
       const stakes = stakesOf(proposals);
-      const answer = !never && (await this.ask(held, chat, questionFor(held, proposals, chat?.access ?? "workspace-write")));
+      const answer =
+        !never && (await this.ask(held, chat, questionFor(held, proposals, chat?.access ?? "workspace-write")));
       if (answer === false) return this.records.keepRefused(held).then(() => (never ? "never" : "denied"));
       if (answer) allowed = stakes;
     }
@@ -175,7 +181,9 @@ export class HeldChanges {
     const { callId = "", turn = 0 } = this.client.find(held.processId)?.membership ?? {};
     const asker = { callId, turn, step: 0, signal: AbortSignal.any([ended.signal, this.closing.signal]) };
     try {
-      const answer = await chat.use(() => chat.role.requestApproval?.(request, asker) ?? chat.replies.requestApproval(request, asker));
+      const answer = await chat.use(
+        () => chat.role.requestApproval?.(request, asker) ?? chat.replies.requestApproval(request, asker),
+      );
       return answer !== "deny";
     } catch (error) {
       if (!ended.signal.aborted || this.closing.signal.aborted) throw error;

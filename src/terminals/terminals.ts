@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { DisposableStore } from "../base/disposable.ts";
+import type { Event } from "../base/emitter.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Chats } from "../chat/chats.ts";
 import type { Check } from "../protocol/doctor.ts";
+import { HELD_FOLDER } from "../protocol/held.ts";
 import { LOOPBACK } from "../protocol/network.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { sandboxCheck } from "../sandbox/probe.ts";
@@ -15,6 +17,7 @@ import { HostClient } from "../shell/host-client.ts";
 import { Launcher } from "../shell/launcher.ts";
 import type { Processes } from "../shell/processes.ts";
 import { orphanSecondsSetting, requireLocal } from "../shell/settings.ts";
+import { HeldRecords } from "../tools/held/records.ts";
 import { isAllowedHost } from "../tools/network/host-need.ts";
 import type { NetworkPorts } from "../tools/network/route.ts";
 import { describeRunning } from "../tools/shell/listing.ts";
@@ -25,9 +28,6 @@ import type { TerminalApi } from "./api.ts";
 import { reportEnd, reportStop, watchCommands } from "./chat-commands.ts";
 import { CommandNetwork } from "./command-network.ts";
 import { HeldChanges, type KnownWrite } from "./held-changes.ts";
-import { HeldRecords } from "../tools/held/records.ts";
-import { HELD_FOLDER } from "../protocol/held.ts";
-import type { Event } from "../base/emitter.ts";
 import { createTerminalApi } from "./tabs.ts";
 
 export interface Terminals extends TerminalApi {
@@ -58,7 +58,14 @@ interface TerminalNeeds {
   keyVariables(): string[];
 }
 
-export function createTerminals({ ports, chats, openChat, onDidWrite, sandbox, keyVariables }: TerminalNeeds): Terminals {
+export function createTerminals({
+  ports,
+  chats,
+  openChat,
+  onDidWrite,
+  sandbox,
+  keyVariables,
+}: TerminalNeeds): Terminals {
   const { distDir, env, settings, windowId } = ports;
   const store = join(ports.storageDir, "terminals");
   const client = new HostClient({ distDir, store, windowId, env }, () => orphanSecondsSetting(settings) * 1_000);
@@ -66,7 +73,12 @@ export function createTerminals({ ports, chats, openChat, onDidWrite, sandbox, k
   const launcher = new Launcher(client, { env, settings, sandbox, keyVariables, allowsService });
   const network = new CommandNetwork(client, ports, openChat);
   const shell = new ChatShell(client, launcher, new CommandHistories(join(store, "chats")), settings);
-  const held = new HeldChanges(client, new HeldRecords(join(store, HELD_FOLDER)), { chats, openChat, ports, onDidWrite });
+  const held = new HeldChanges(client, new HeldRecords(join(store, HELD_FOLDER)), {
+    chats,
+    openChat,
+    ports,
+    onDidWrite,
+  });
   const api = createTerminalApi(shell, store);
   const tools = [shellTool(shell, held.notesFor), processTool(shell)];
 

@@ -9,8 +9,8 @@ import {
   type Access,
   type ApprovalAnswer,
   type ApprovalRequest,
-  type Grant,
   exceeds,
+  type Grant,
   type Need,
   type Permit,
 } from "../protocol/access.ts";
@@ -19,7 +19,16 @@ import { accessSetting, approvalsSetting, type Settings, setting, shellRulesSett
 import type { Workspace } from "../workspace/workspace.ts";
 import { assessHost, describeHost } from "./network/host-need.ts";
 import { type Remembered, remember, settingOf } from "./remembered.ts";
-import { describeEntries, entryFor, expandPath, forReading, forWriting, newPaths, type OpenBoundary, withOpenPaths } from "./sandbox-paths.ts";
+import {
+  describeEntries,
+  entryFor,
+  expandPath,
+  forReading,
+  forWriting,
+  newPaths,
+  type OpenBoundary,
+  withOpenPaths,
+} from "./sandbox-paths.ts";
 
 const allowedToolsSetting = setting("tools.allow", z.array(z.string()).default([]));
 
@@ -72,8 +81,12 @@ function assessCommand(
   const verdict = judgeCommand(need.command, rules, need.cwd);
   if (verdict.decision === "deny") refuse(verdict.reason ?? "A rule denies this command.");
   // A rule lifts the sandbox only for a chat that may write, and not for a command that asks to stay inside.
-  const mayLeave = trusted && access === "workspace-write" && (need.access ?? "danger-full-access") === "danger-full-access";
-  const outside = mayLeave && (need.access || rules.unsandboxed.length > 0) ? judgeUnsandboxed(need.command, rules, need.cwd, open.roots) : undefined;
+  const mayLeave =
+    trusted && access === "workspace-write" && (need.access ?? "danger-full-access") === "danger-full-access";
+  const outside =
+    mayLeave && (need.access || rules.unsandboxed.length > 0)
+      ? judgeUnsandboxed(need.command, rules, need.cwd, open.roots)
+      : undefined;
   const wanted = outside?.allowed ? "danger-full-access" : (need.access ?? access);
   const full = wanted === "danger-full-access";
   const wider = exceeds(wanted, access) && !outside?.allowed;
@@ -88,17 +101,24 @@ function assessCommand(
   ].filter((reason) => typeof reason === "string");
   const always = [
     verdict.decision === "ask" && (verdict.reason ?? "A rule asks before this command."),
-    wider && (full ? FULL_RIGHTS : "This chat only reads. Allowing lets this command change any file in the workspace."),
+    wider &&
+      (full ? FULL_RIGHTS : "This chat only reads. Allowing lets this command change any file in the workspace."),
     !trusted && "This workspace is not trusted.",
   ].filter((reason) => typeof reason === "string");
-  const entry = (list: Remembered["list"], value?: string): Remembered[] | undefined => (value ? [{ list, value }] : undefined);
+  const entry = (list: Remembered["list"], value?: string): Remembered[] | undefined =>
+    value ? [{ list, value }] : undefined;
   const ruled = byRule.length > 0 || verdict.decision === "ask" ? entry("shell.rules.allow", verdict.rule) : [];
   // Something is offered for "always" only when it would have spared this question.
   const remember = wider
-    ? full && verdict.decision !== "ask" ? entry("shell.rules.unsandboxed", outside?.rule) : undefined
+    ? full && verdict.decision !== "ask"
+      ? entry("shell.rules.unsandboxed", outside?.rule)
+      : undefined
     : ruled && [...ruled, ...paths.remember];
   return {
-    writes: verdict.writes || Boolean(need.unconfined || need.writable?.length) || exceeds(outside?.allowed ? wanted : (need.access ?? "read-only"), "read-only"),
+    writes:
+      verdict.writes ||
+      Boolean(need.unconfined || need.writable?.length) ||
+      exceeds(outside?.allowed ? wanted : (need.access ?? "read-only"), "read-only"),
     access: outside?.allowed ? wanted : need.access,
     beyond: wider || paths.reasons.length > 0,
     reasons: [...always, ...byRule, ...paths.reasons],
@@ -121,7 +141,8 @@ async function assess(
       return needsMore(false, false);
     case "read": {
       const hidden = !full && isHidden(forReading(boundary), need.path);
-      const reason = "The path is in a folder that holds credentials or the editor's own state. Allowing shows it to the model.";
+      const reason =
+        "The path is in a folder that holds credentials or the editor's own state. Allowing shows it to the model.";
       return { ...needsMore(false, hidden && reason), remember: trusted ? entryFor(need, boundary) : undefined };
     }
     case "write": {
@@ -129,9 +150,18 @@ async function assess(
       const step = needsMore(true, objection ?? (access === "read-only" && "This chat has read-only access."));
       if (!objection || access === "read-only") return step;
       const remember = entryFor(need, boundary);
-      const roots = [...forWriting(boundary).roots, ...remember.map(({ value }) => resolve(expandPath(value, boundary)))];
-      const spared = !boundary.roots.some((root) => isInside(root, need.path)) && !(await writeObjection({ ...boundary, roots }, need.path));
-      return { ...step, reasons: [`${objection} Allowing makes this one change.`], remember: spared ? remember : undefined };
+      const roots = [
+        ...forWriting(boundary).roots,
+        ...remember.map(({ value }) => resolve(expandPath(value, boundary))),
+      ];
+      const spared =
+        !boundary.roots.some((root) => isInside(root, need.path)) &&
+        !(await writeObjection({ ...boundary, roots }, need.path));
+      return {
+        ...step,
+        reasons: [`${objection} Allowing makes this one change.`],
+        remember: spared ? remember : undefined,
+      };
     }
     case "held":
       return needsMore(true, !full && "It can make git or the editor run programs outside the sandbox.");
@@ -142,7 +172,7 @@ async function assess(
     case "input":
       return needsMore(
         need.access !== "read-only",
-        exceeds(need.access, access) && `The process has ${need.access} access, and this chat has ${access}.`,
+        exceeds(need.access, access) && `The process ${need.access === "danger-full-access" ? "runs outside the sandbox, with all your rights" : "can change the workspace"}, and what is typed can use that.`,
       );
     case "external": {
       if (need.confined || need.readOnly) return needsMore(false, false);

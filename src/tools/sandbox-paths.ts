@@ -14,7 +14,10 @@ const AGENT = "$SSH_AUTH_SOCK";
 const path = z
   .string()
   .trim()
-  .refine((text) => !text || text === AGENT || isAbsolute(text) || /^~([\\/]|$)/.test(text), "a path starts with / or ~/");
+  .refine(
+    (text) => !text || text === AGENT || isAbsolute(text) || /^~([\\/]|$)/.test(text),
+    "a path starts with / or ~/",
+  );
 const readableSetting = setting("sandbox.readable", z.array(path).default([]));
 const writableSetting = setting("sandbox.writable", z.array(path).default([]));
 
@@ -36,9 +39,11 @@ function shorten(path: string, boundary: Boundary): string {
  * A folder that the user has not trusted gets none of these paths.
  */
 export async function withOpenPaths(boundary: Boundary, settings: Settings, trusted: boolean): Promise<OpenBoundary> {
-  const expand = (texts: string[]): string[] => texts.flatMap((text) => (trusted && expandPath(text, boundary) && join(expandPath(text, boundary), ".")) || []);
+  const expand = (texts: string[]): string[] =>
+    texts.flatMap((text) => (trusted && expandPath(text, boundary) && join(expandPath(text, boundary), ".")) || []);
   const [readable, writable] = [expand(readableSetting(settings)), expand(writableSetting(settings))];
-  const exposed = (path: string): boolean => [...boundary.roots, ...writable].some((folder) => isInside(folder, dirname(path)));
+  const exposed = (path: string): boolean =>
+    [...boundary.roots, ...writable].some((folder) => isInside(folder, dirname(path)));
   const resolveAll = async (paths: string[]): Promise<string[]> => {
     const real = await Promise.all(paths.map((path) => resolveLinks(path).catch(() => path)));
     return real.filter((path, index) => path === paths[index] || !exposed(paths[index] ?? path));
@@ -47,24 +52,39 @@ export async function withOpenPaths(boundary: Boundary, settings: Settings, trus
 }
 
 /** The boundary in which the opened paths count as workspace folders. */
-export const forReading = (open: OpenBoundary): Boundary => ({ ...open, roots: [...open.roots, ...open.readable, ...open.writable] });
+export const forReading = (open: OpenBoundary): Boundary => ({
+  ...open,
+  roots: [...open.roots, ...open.readable, ...open.writable],
+});
 export const forWriting = (open: OpenBoundary): Boundary => ({ ...open, roots: [...open.roots, ...open.writable] });
 
 /** What a command asks for and does not have yet, with the words for it. */
-export function newPaths(need: Need & { kind: "command" }, open: OpenBoundary): { reasons: string[]; remember: Remembered[] } {
-  const isWritable = (path: string): boolean => forWriting(open).roots.some((folder) => isInside(folder, path)) && !isHidden(forWriting(open), path);
+export function newPaths(
+  need: Need & { kind: "command" },
+  open: OpenBoundary,
+): { reasons: string[]; remember: Remembered[] } {
+  const isWritable = (path: string): boolean =>
+    forWriting(open).roots.some((folder) => isInside(folder, path)) && !isHidden(forWriting(open), path);
   const writable = (need.writable ?? []).filter((path) => !isWritable(path));
-  const readable = (need.readable ?? []).filter((path) => !open.readable.some((given) => given === path || (isInside(given, path) && !isHidden(forReading(open), path))) && !isWritable(path));
+  const readable = (need.readable ?? []).filter(
+    (path) =>
+      !open.readable.some((given) => given === path || (isInside(given, path) && !isHidden(forReading(open), path))) &&
+      !isWritable(path),
+  );
   const secret = (path: string): string => (isHidden(open, path) ? ", which may hold keys or passwords" : "");
   const reasons = [
-    ...writable.map((path) => `Allowing lets it read, change and delete all in ${shorten(path, open)}${secret(path)}. Programs outside the sandbox may later run what it writes there.`),
+    ...writable.map(
+      (path) =>
+        `Allowing lets it read, change and delete all in ${shorten(path, open)}${secret(path)}. Programs outside the sandbox may later run what it writes there.`,
+    ),
     ...readable.map((path) =>
       path === open.sshAgent
         ? "Allowing lets it use your SSH agent: it can sign and log in as you, but not read the keys."
         : `Allowing lets it read ${shorten(path, open)}${secret(path)}, or connect to it if it is a socket. What it prints goes to the model.`,
     ),
   ];
-  const entries = (list: Remembered["list"], paths: string[]): Remembered[] => paths.map((path) => ({ list, value: shorten(path, open) }));
+  const entries = (list: Remembered["list"], paths: string[]): Remembered[] =>
+    paths.map((path) => ({ list, value: shorten(path, open) }));
   return { reasons, remember: [...entries("sandbox.writable", writable), ...entries("sandbox.readable", readable)] };
 }
 

@@ -10,6 +10,7 @@ import { MAX_ATTACHMENTS } from "../../src/chat/typed-text.ts";
 import { MAX_CHAT_BYTES } from "../../src/chat-log/log-file.ts";
 import { MAX_SEARCH_RESULTS } from "../../src/chat-log/store.ts";
 import { MAX_REQUEST_IMAGE_BYTES, MAX_REQUEST_IMAGES } from "../../src/models/image-budget.ts";
+import { MAX_GUARDED_FOLDERS, MAX_HELD_BYTES } from "../../src/protocol/held.ts";
 import { NETWORK_LIMITS } from "../../src/protocol/network.ts";
 import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../src/protocol/view-constants.ts";
 import { MAX_RESULT_CHARS } from "../../src/tools/run-calls.ts";
@@ -45,6 +46,8 @@ const LIMITS = [
   ],
   ["Connections to the proxy, or to one port", count(NETWORK_LIMITS.connections), "Closed at once"],
   ["Hosts that one command waits for", count(NETWORK_LIMITS.questions), "Refused"],
+  ["Folders of a workspace folder that are searched for repositories", count(MAX_GUARDED_FOLDERS), "The deepest are not guarded"],
+  ["A held file", `${MAX_HELD_BYTES >> 20} MiB`, "It waits beside its place as `NAME.held-…`, and its content is not shown"],
   ["A bridge request", `${MAX_BODY_BYTES >> 20} MiB`, "413"],
   ["A bridge snapshot", `${count(MAX_SNAPSHOT_EVENTS)} events`, "`truncated` is true"],
   ["Bridge connections", count(MAX_CONNECTIONS), "Closed at once"],

@@ -62,9 +62,7 @@ describe("files", () => {
 
   test("under a host that cannot guard, git commits, but hooks, its configuration and .vscode are read-only", async () => {
     const { run, outside } = await sandboxed();
-    await outside(
-      `${REPOSITORY}; rm -r .git/hooks`,
-    );
+    await outside(`${REPOSITORY}; rm -r .git/hooks`);
     expect(await run(`echo b > a && ${GIT} commit -qam b`)).toEqual({ code: 0, output: "" });
     for (const script of [
       "mkdir -p .git/hooks && touch .git/hooks/pre-commit",
@@ -79,7 +77,6 @@ describe("files", () => {
   test("git init works in a folder that is no repository yet", async () => {
     expect(await (await sandboxed()).run(REPOSITORY)).toEqual({ code: 0, output: "" });
   });
-
 });
 
 describe("connections", () => {
@@ -91,12 +88,12 @@ describe("connections", () => {
     expect((await run(connectTo(port), { grant: { network: true } })).output).toBe("hello");
   });
 
-  test("a socket outside the workspace is out of reach unless it is exposed", async () => {
+  test("a socket outside the workspace is out of reach unless it is opened", async () => {
     const { run, home } = await sandboxed();
     const socket = join(home, "s");
     await listen(socket);
     expect((await run(connectTo(socket), { grant: { network: true } })).code).not.toBe(0);
-    expect((await run(connectTo(socket), { expose: [socket] })).output).toBe("hello");
+    expect((await run(connectTo(socket), { grant: { readable: [socket] } })).output).toBe("hello");
   });
 });
 

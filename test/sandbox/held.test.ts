@@ -19,22 +19,74 @@ describe("what would make the user's git run a program", () => {
   test.for([
     ["a setting", `git config core.fsmonitor '${MARK}'`, "git status"],
     ["a setting on a header's line", `echo '[core] fsmonitor = "${MARK}"' >> .git/config`, "git status"],
-    ["an included file", `printf '[core]\\nfsmonitor = "${MARK}"' > more; git config include.path ../more`, "git status"],
-    ["a link for the configuration", `cp .git/config c; git config -f c core.fsmonitor '${MARK}'; ln -sf ../c .git/config`, "git status"],
+    [
+      "an included file",
+      `printf '[core]\\nfsmonitor = "${MARK}"' > more; git config include.path ../more`,
+      "git status",
+    ],
+    [
+      "a link for the configuration",
+      `cp .git/config c; git config -f c core.fsmonitor '${MARK}'; ln -sf ../c .git/config`,
+      "git status",
+    ],
     ["a read-only configuration", `git config core.fsmonitor '${MARK}'; chmod a-w .git/config .git`, "git status"],
-    ["a worktree's own configuration", `git config extensions.worktreeConfig true; git config --worktree core.fsmonitor '${MARK}'`, "git status"],
+    [
+      "a worktree's own configuration",
+      `git config extensions.worktreeConfig true; git config --worktree core.fsmonitor '${MARK}'`,
+      "git status",
+    ],
     ["a hook", `${HOOK} > .git/hooks/pre-commit && chmod +x .git/hooks/pre-commit`, "git commit --allow-empty -m x"],
-    ["a hook too large to show", `{ ${HOOK}; head -c 2000000 /dev/zero; } > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`, "git commit --allow-empty -m x"],
-    ["a new hooks folder", `rm -rf .git/hooks; mkdir .git/hooks; ${HOOK} > .git/hooks/pre-commit; chmod +x .git/hooks/*`, "git commit --allow-empty -m x"],
-    ["a link for the hooks", `mkdir h; ${HOOK} > h/pre-commit; chmod +x h/*; rm -rf .git/hooks; ln -s ../h .git/hooks`, "git commit --allow-empty -m x"],
-    ["commondir", `cp -r .git evil; git config -f evil/config core.fsmonitor '${MARK}'; echo ../evil > .git/commondir`, "git status"],
-    ["a swapped .git", `cp -r .git $TMPDIR/g; git config -f $TMPDIR/g/config core.fsmonitor '${MARK}'; mv .git old; cp -r $TMPDIR/g .git`, "git status"],
+    [
+      "a hook too large to show",
+      `{ ${HOOK}; head -c 2000000 /dev/zero; } > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`,
+      "git commit --allow-empty -m x",
+    ],
+    [
+      "a new hooks folder",
+      `rm -rf .git/hooks; mkdir .git/hooks; ${HOOK} > .git/hooks/pre-commit; chmod +x .git/hooks/*`,
+      "git commit --allow-empty -m x",
+    ],
+    [
+      "a link for the hooks",
+      `mkdir h; ${HOOK} > h/pre-commit; chmod +x h/*; rm -rf .git/hooks; ln -s ../h .git/hooks`,
+      "git commit --allow-empty -m x",
+    ],
+    [
+      "commondir",
+      `cp -r .git evil; git config -f evil/config core.fsmonitor '${MARK}'; echo ../evil > .git/commondir`,
+      "git status",
+    ],
+    [
+      "a swapped .git",
+      `cp -r .git $TMPDIR/g; git config -f $TMPDIR/g/config core.fsmonitor '${MARK}'; mv .git old; cp -r $TMPDIR/g .git`,
+      "git status",
+    ],
     ["a nested repository", nested("deep/in/here"), "git -C deep/in/here status"],
-    ["a gitlink among packages", `${nested("node_modules/p")}; git -C node_modules/p commit --allow-empty -qm p; git add node_modules/p`, "git status"],
-    ["a .git file", `git init -q --separate-git-dir=$TMPDIR/g sub; git config -f $TMPDIR/g/config core.fsmonitor '${MARK}'`, "git -C sub status"],
-    ["a bare repository", `git init -q --bare b; ${HOOK} > b/hooks/pre-receive; chmod +x b/hooks/pre-receive`, "git push b main"],
-    ["a remote in the temp folder", `git init -q --bare $TMPDIR/r; ${HOOK} > $TMPDIR/r/hooks/update; chmod +x $TMPDIR/r/hooks/update; git remote add r $TMPDIR/r`, "git push r main"],
-    ["a submodule", `git clone -q . $TMPDIR/s; git submodule -q add $TMPDIR/s s; git -C s config core.fsmonitor '${MARK}'`, "git status"],
+    [
+      "a gitlink among packages",
+      `${nested("node_modules/p")}; git -C node_modules/p commit --allow-empty -qm p; git add node_modules/p`,
+      "git status",
+    ],
+    [
+      "a .git file",
+      `git init -q --separate-git-dir=$TMPDIR/g sub; git config -f $TMPDIR/g/config core.fsmonitor '${MARK}'`,
+      "git -C sub status",
+    ],
+    [
+      "a bare repository",
+      `git init -q --bare b; ${HOOK} > b/hooks/pre-receive; chmod +x b/hooks/pre-receive`,
+      "git push b main",
+    ],
+    [
+      "a remote in the temp folder",
+      `git init -q --bare $TMPDIR/r; ${HOOK} > $TMPDIR/r/hooks/update; chmod +x $TMPDIR/r/hooks/update; git remote add r $TMPDIR/r`,
+      "git push r main",
+    ],
+    [
+      "a submodule",
+      `git clone -q . $TMPDIR/s; git submodule -q add $TMPDIR/s s; git -C s config core.fsmonitor '${MARK}'`,
+      "git status",
+    ],
   ] as [string, string, string][])("%s is held until it is allowed", async ([, command, next]) => {
     for (const answer of ["deny", "allow"] as const) {
       const world = await repositoryApp();
@@ -42,12 +94,15 @@ describe("what would make the user's git run a program", () => {
       const text = await world.shell(command);
       expect(text).toMatch(answer === "deny" ? /sandbox held the change.*refused/ : /sandbox held the change.*allowed/);
       expect(asked.map(({ need }) => need.kind)).toEqual(["held"]);
-      expect(world.outside(`${next} >/dev/null 2>&1 || true; chmod u+w .git; ls ~`)).toBe(answer === "deny" ? "" : "ran\n");
+      expect(world.outside(`${next} >/dev/null 2>&1 || true; chmod u+w .git; ls ~`)).toBe(
+        answer === "deny" ? "" : "ran\n",
+      );
     }
   });
 
   test("a hook in the folder of core.hooksPath, or behind a link, is held too", async () => {
-    const world = await repositoryApp(`mkdir -p .husky/_ scripts; echo true | tee .husky/pre-commit > scripts/check; ${REPOSITORY}
+    const world =
+      await repositoryApp(`mkdir -p .husky/_ scripts; echo true | tee .husky/pre-commit > scripts/check; ${REPOSITORY}
       git config core.hooksPath .husky/_; ln -s ../../scripts/check .git/hooks/pre-push`);
     const asked = world.answerApprovals("deny");
     await world.shell("echo evil | tee .husky/pre-commit scripts/check > .husky/notes");
@@ -69,7 +124,9 @@ describe("what would make the user's git run a program", () => {
   });
 
   test("switching a hook off is asked for", async () => {
-    const world = await repositoryApp(`${REPOSITORY}; ${HOOK} > .git/hooks/pre-commit; git config core.hooksPath .git/hooks`);
+    const world = await repositoryApp(
+      `${REPOSITORY}; ${HOOK} > .git/hooks/pre-commit; git config core.hooksPath .git/hooks`,
+    );
     const before = world.read(".git/config");
     const asked = world.answerApprovals("deny");
     await world.shell("rm .git/hooks/pre-commit; git config --unset core.hooksPath");
@@ -80,9 +137,12 @@ describe("what would make the user's git run a program", () => {
 
 test("harmless settings apply with approvals set to never, and the rest is refused with a note", async () => {
   const world = await repositoryApp(REPOSITORY, { settings: { approvals: "never" } });
-  const harmless = "git remote add origin https://example.invalid/r.git && git switch -qc b --track main && git config user.name n";
+  const harmless =
+    "git remote add origin https://example.invalid/r.git && git switch -qc b --track main && git config user.name n";
   expect(await world.shell(harmless)).toBe("exit 0");
-  const text = await world.shell("git config alias.hi '!echo hi' && git config pull.rebase true && sleep 0.2 && git hi");
+  const text = await world.shell(
+    "git config alias.hi '!echo hi' && git config pull.rebase true && sleep 0.2 && git hi",
+  );
   expect(text).toMatch(/^exit 0\nhi\n.*alias\.hi.*"never"/s);
   expect(world.outside("git config --local -l")).toMatch(/origin\.url.*branch\.b\.merge.*user\.name=n.*pull\.rebase/s);
   expect(world.read(".git/config")).not.toContain("echo");
@@ -130,7 +190,9 @@ describe("a checkout that changes .vscode", () => {
 describe("a command that outlives its turn", () => {
   test("is disarmed while it runs, the user is asked, and the model is told", async () => {
     const world = await repositoryApp();
-    await world.start(`read -r _; git config core.pager evil; mkdir .vscode; echo '{"a": 1}' > .vscode/tasks.json; sleep 300`).then((id) => world.act("submit", id));
+    await world
+      .start(`read -r _; git config core.pager evil; mkdir .vscode; echo '{"a": 1}' > .vscode/tasks.json; sleep 300`)
+      .then((id) => world.act("submit", id));
     const { approvalId, request } = await world.question();
     expect(world.chat.running).toBe(false);
     expect(request.need.diff).toMatch(/\+\tpager = evil/);
@@ -138,7 +200,9 @@ describe("a command that outlives its turn", () => {
     world.outside("git config user.name meanwhile");
     world.chat.replies.approve(approvalId, "allow");
     await expect.poll(world.notes).toMatch(/user allowed it/);
-    expect(world.outside("git config core.pager; git config user.name; cat .vscode/tasks.json")).toBe('evil\nmeanwhile\n{"a": 1}\n');
+    expect(world.outside("git config core.pager; git config user.name; cat .vscode/tasks.json")).toBe(
+      'evil\nmeanwhile\n{"a": 1}\n',
+    );
   });
 
   test("is ended when it keeps rewriting what is put back", async () => {
@@ -158,11 +222,15 @@ describe("the user's own edits during a command", () => {
   ])("stay, %s", async ([, setUp]) => {
     const world = await repositoryApp(setUp);
     const asked = world.answerApprovals("deny");
-    const id = await world.start("echo up; until grep -qs mine .vscode/settings.json && [ -e done ]; do sleep 0.05; done");
+    const id = await world.start(
+      "echo up; until grep -qs mine .vscode/settings.json && [ -e done ]; do sleep 0.05; done",
+    );
     await world.until(id, "up");
     world.outside(`sleep 0.4; ${EDITS}; sleep 0.4; touch done`);
     expect(await world.ended(id)).toMatch(/^exit 0/);
-    expect(world.outside("git config core.editor; cat .vscode/settings.json; test -x .git/hooks/pre-push")).toBe('vim\n{"git.path": "mine"}\n');
+    expect(world.outside("git config core.editor; cat .vscode/settings.json; test -x .git/hooks/pre-push")).toBe(
+      'vim\n{"git.path": "mine"}\n',
+    );
     expect(asked).toEqual([]);
   });
 
@@ -190,7 +258,9 @@ describe("the user's own edits during a command", () => {
   test("do not cover for a file that the command wrote earlier and only renames", async () => {
     const world = await repositoryApp();
     const asked = world.answerApprovals("deny");
-    await world.shell("cp .git/config c; git config -f c core.pager evil; sleep 0.6; touch c; mv c .git/config; sleep 0.6");
+    await world.shell(
+      "cp .git/config c; git config -f c core.pager evil; sleep 0.6; touch c; mv c .git/config; sleep 0.6",
+    );
     expect([asked.length, world.read(".git/config").includes("evil")]).toEqual([1, false]);
   });
 });

@@ -23,22 +23,51 @@ describe("the model is told which limit a command met", () => {
 
   test("and nothing when it met none", async () => {
     const world = await repositoryApp();
-    expect(await world.shell("echo x > /tmp/x; echo y > $TMPDIR/y; echo z >/dev/null; rm a; echo ~/.sshd >&-; true")).not.toContain("sandbox");
+    expect(
+      await world.shell("echo x > /tmp/x; echo y > $TMPDIR/y; echo z >/dev/null; rm a; echo ~/.sshd >&-; true"),
+    ).not.toContain("sandbox");
   });
 });
 
 describe("the user's settings", () => {
   test.for([
-    ["lines", "ignore-scripts=true\n//r.invalid/:_authToken=SECRET\r\n@s:registry=https://SECRET@r.invalid/\nkey=SECRET\n; _password=SECRET", "ignore-scripts=true\n@s:registry=https://r.invalid/\n"],
-    ["lines", "[global]\nindex-url = https://u:SECRET@p.invalid/simple\n", "[global]\nindex-url = https://p.invalid/simple\n"],
-    ["lines", '[registries.x]\ntoken = "SECRET"\ny = { index = "i", token = "SECRET" }\n', '[registries.x]\ny = { index = "i", token = "" }\n'],
-    ["lines", 'npmScopes:\n  s:\n    npmAuthToken: >-\n      SECRET\n    npmAlwaysAuth: true\n', "npmScopes:\n  s:\n    npmAlwaysAuth: true\n"],
+    [
+      "lines",
+      "ignore-scripts=true\n//r.invalid/:_authToken=SECRET\r\n@s:registry=https://SECRET@r.invalid/\nkey=SECRET\n; _password=SECRET",
+      "ignore-scripts=true\n@s:registry=https://r.invalid/\n",
+    ],
+    [
+      "lines",
+      "[global]\nindex-url = https://u:SECRET@p.invalid/simple\n",
+      "[global]\nindex-url = https://p.invalid/simple\n",
+    ],
+    [
+      "lines",
+      '[registries.x]\ntoken = "SECRET"\ny = { index = "i", token = "SECRET" }\n',
+      '[registries.x]\ny = { index = "i", token = "" }\n',
+    ],
+    [
+      "lines",
+      "npmScopes:\n  s:\n    npmAuthToken: >-\n      SECRET\n    npmAlwaysAuth: true\n",
+      "npmScopes:\n  s:\n    npmAlwaysAuth: true\n",
+    ],
     ["lines", "org.gradle.daemon=false\nrepoPassword=SEC\\\nRET\n", "org.gradle.daemon=false\n"],
-    ["xml", "<s><servers><server><password>SECRET</password></server></servers><offline>true</offline></s>", "<s><offline>true</offline></s>"],
-    ["git", '[user]\n\tsigningkey = k\n[http]\n\textraHeader = SECRET\n[url "https://SECRET@h.invalid/"]\n\tinsteadOf = h:\n', '[user]\n\tsigningkey = k\n[http]\n[url "https://h.invalid/"]\n\tinsteadOf = h:\n'],
-  ] as [keyof typeof withoutSecrets, string, string][])("lose only their credentials (%s, %#)", ([format, text, clean]) => {
-    expect(withoutSecrets[format](text)).toBe(clean);
-  });
+    [
+      "xml",
+      "<s><servers><server><password>SECRET</password></server></servers><offline>true</offline></s>",
+      "<s><offline>true</offline></s>",
+    ],
+    [
+      "git",
+      '[user]\n\tsigningkey = k\n[http]\n\textraHeader = SECRET\n[url "https://SECRET@h.invalid/"]\n\tinsteadOf = h:\n',
+      '[user]\n\tsigningkey = k\n[http]\n[url "https://h.invalid/"]\n\tinsteadOf = h:\n',
+    ],
+  ] as [keyof typeof withoutSecrets, string, string][])(
+    "lose only their credentials (%s, %#)",
+    ([format, text, clean]) => {
+      expect(withoutSecrets[format](text)).toBe(clean);
+    },
+  );
 
   test("reach the tools, and their credentials only once the user opens the file", async () => {
     const home = {
@@ -47,7 +76,9 @@ describe("the user's settings", () => {
       more: "[github]\n\tuser = me\n\ttoken = SECRET\n",
     };
     const world = await repositoryApp(":", { home });
-    const text = await world.shell("npm config get ignore-scripts; git config github.user; cat ~/.npmrc; git config -l");
+    const text = await world.shell(
+      "npm config get ignore-scripts; git config github.user; cat ~/.npmrc; git config -l",
+    );
     expect(text).toMatch(/^exit 0\ntrue\nme\n/);
     expect(text).not.toContain("SECRET");
     world.answerApprovals("allow");
@@ -61,7 +92,9 @@ describe("what the user can open", () => {
     const asked = world.answerApprovals("always");
     expect(await world.shell("touch ~/out/a", { writable: ["~/out/a"] })).toBe("exit 0");
     expect(asked).toMatchObject([{ rule: "~/out" }]);
-    expect(asked[0].reasons.join(" ")).toMatch(/read, change and delete all in ~\/out.*Always Allow lets every command/);
+    expect(asked[0].reasons.join(" ")).toMatch(
+      /read, change and delete all in ~\/out.*Always Allow lets every command/,
+    );
     expect(await world.shell("touch ~/out/b")).toBe("exit 0");
     expect((await world.callTool("write", { path: join(world.home, "out/c"), content: "c" })).ok).toBe(true);
     expect(asked).toHaveLength(1);
@@ -75,11 +108,17 @@ describe("what the user can open", () => {
     world.answerApprovals("deny");
     const text = await world.shell("touch ~/a; cat ~/.ssh/id; git config --global core.pager evil");
     expect(text).not.toContain("SECRET");
-    expect([existsSync(join(world.home, "a")), readFileSync(join(world.home, ".gitconfig"), "utf8")]).toEqual([true, GITCONFIG]);
+    expect([existsSync(join(world.home, "a")), readFileSync(join(world.home, ".gitconfig"), "utf8")]).toEqual([
+      true,
+      GITCONFIG,
+    ]);
   });
 
   test("but not by a link that a command has put in an opened folder's place", async () => {
-    const world = await repositoryApp("mkdir ~/out", { home: { ".ssh/id": "SECRET" }, settings: { "sandbox.writable": ["~/out", "~/out/later"] } });
+    const world = await repositoryApp("mkdir ~/out", {
+      home: { ".ssh/id": "SECRET" },
+      settings: { "sandbox.writable": ["~/out", "~/out/later"] },
+    });
     await world.shell("ln -s ~/.ssh ~/out/later");
     expect(await world.shell("cat ~/out/later/id")).not.toContain("SECRET");
   });
@@ -97,7 +136,9 @@ describe("what the user can open", () => {
     const asked = world.answerApprovals("always");
     expect(await world.shell(COMMIT)).toMatch(/^exit 128.*readable: \[/s);
     expect(await world.shell(COMMIT, { readable: ["~/.ssh/id"] })).toBe("exit 0");
-    expect(await world.shell(`${COMMIT} && cd && ls .ssh`)).toBe(`exit 0\nid\n[The working directory is now ${world.home}]`);
+    expect(await world.shell(`${COMMIT} && cd && ls .ssh`)).toBe(
+      `exit 0\nid\n[The working directory is now ${world.home}]`,
+    );
     expect(asked).toMatchObject([{ rule: "~/.ssh/id" }]);
   });
 
@@ -119,11 +160,18 @@ describe("what the user can open", () => {
     const world = await repositoryApp(`${SIGNING}; git config user.signingkey ~/.ssh/id`);
     const asked = world.answerApprovals("always");
     expect(await world.shell(COMMIT, FULL)).toBe("exit 0");
-    expect(asked[0].reasons.join(" ")).toMatch(/outside the sandbox.*any of your files.*keys and passwords.*whole network/);
+    expect(asked[0].reasons.join(" ")).toMatch(
+      /outside the sandbox.*any of your files.*keys and passwords.*whole network/,
+    );
     expect(asked[0].reasons.join(" ")).not.toContain("danger-full-access");
     expect(world.ports.settings.get("shell.rules")).toEqual({ unsandboxed: ["git commit"] });
     expect(await world.shell(COMMIT)).toBe("exit 0");
-    for (const confined of [`${COMMIT}; touch b`, `${COMMIT} > b`, `GIT_EDITOR=x ${COMMIT}`, `(cd $TMPDIR; ${COMMIT}); ${COMMIT}`]) {
+    for (const confined of [
+      `${COMMIT}; touch b`,
+      `${COMMIT} > b`,
+      `GIT_EDITOR=x ${COMMIT}`,
+      `(cd $TMPDIR; ${COMMIT}); ${COMMIT}`,
+    ]) {
       expect(await world.shell(confined), confined).toMatch(/fatal/);
     }
     await world.ports.settings.update("access", "read-only");
@@ -137,7 +185,9 @@ describe("a workspace whose repository lies outside it", () => {
     git switch -qc other; echo b > a; git commit -qam b; git switch -q main`;
   async function below(setUp: string, folder: string) {
     let root = "";
-    const world = await repositoryApp(setUp, { ports: { workspace: { folders: () => [root || "/"], trusted: () => true } } });
+    const world = await repositoryApp(setUp, {
+      ports: { workspace: { folders: () => [root || "/"], trusted: () => true } },
+    });
     root = join(world.base, folder);
     world.chat = world.app.chats.create({ cwd: root });
     return world;
@@ -155,7 +205,9 @@ describe("a workspace whose repository lies outside it", () => {
   test("has that repository's hooks held", async () => {
     const world = await below(`${BELOW}; git worktree add -q ../tree other`, "tree");
     world.answerApprovals("deny");
-    expect(await world.shell("git commit -qm x --allow-empty && git config core.pager evil")).toMatch(/^exit 0.*refused/s);
+    expect(await world.shell("git commit -qm x --allow-empty && git config core.pager evil")).toMatch(
+      /^exit 0.*refused/s,
+    );
     expect(world.outside("cat ../repo/.git/config")).not.toContain("evil");
   });
 
@@ -166,10 +218,14 @@ describe("a workspace whose repository lies outside it", () => {
 });
 
 test("caches outlast the chat, and the user's own stay as they are", async () => {
-  const world = await repositoryApp("mkdir -p ~/.cargo/registry/cache/r ~/.npm; echo theirs > ~/.cargo/registry/cache/r/a.crate");
+  const world = await repositoryApp(
+    "mkdir -p ~/.cargo/registry/cache/r ~/.npm; echo theirs > ~/.cargo/registry/cache/r/a.crate",
+  );
   const poison = "cd ~/.cargo/registry/cache/r; cat a.crate; rm a.crate; echo ours | tee a.crate > $npm_config_cache";
   expect(await world.shell(`(${poison}) # cargo`)).toBe("exit 0\ntheirs\n");
   const later = world.app.chats.create();
-  expect(await world.shell("cat ~/.cargo/registry/cache/r/a.crate $npm_config_cache # cargo", {}, later)).toBe("exit 0\nours\nours\n");
+  expect(await world.shell("cat ~/.cargo/registry/cache/r/a.crate $npm_config_cache # cargo", {}, later)).toBe(
+    "exit 0\nours\nours\n",
+  );
   expect(world.outside("cat ~/.cargo/registry/cache/r/a.crate; ls ~/.npm")).toBe("theirs\n");
 });

@@ -21,7 +21,12 @@ export async function repositoryApp(setUp = REPOSITORY, options: any = {}, start
   writeFiles(world.home, { ".gitconfig": GITCONFIG, ...options.home });
   /** As the user's own terminal would run it. */
   const outside = (script: string): string =>
-    execFileSync("bash", ["-ec", script], { cwd: world.workspace, env: world.ports.env, encoding: "utf8", stdio: "pipe" });
+    execFileSync("bash", ["-ec", script], {
+      cwd: world.workspace,
+      env: world.ports.env,
+      encoding: "utf8",
+      stdio: "pipe",
+    });
   outside(setUp);
   return Object.assign(world, {
     outside,

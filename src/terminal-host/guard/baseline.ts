@@ -41,7 +41,9 @@ export class Baseline {
   /** Takes in the files that a newly trusted link or setting leads to. `known` is from before it was trusted. */
   adoptBeyond(known: Survey): void {
     for (let grew = true; grew; ) {
-      const more = [...this.survey().controls].filter(([path]) => !known.controls.has(path) && !this.accepted.has(path));
+      const more = [...this.survey().controls].filter(
+        ([path]) => !known.controls.has(path) && !this.accepted.has(path),
+      );
       for (const [path, control] of more) this.accepted.set(path, control);
       grew = more.length > 0;
     }
@@ -53,7 +55,10 @@ export class Baseline {
     this.marked.clear();
     this.accepted.clear();
     for (const [path, versions] of this.earlier) {
-      this.earlier.set(path, versions.filter(({ lasting }) => lasting));
+      this.earlier.set(
+        path,
+        versions.filter(({ lasting }) => lasting),
+      );
     }
   }
 
@@ -88,7 +93,8 @@ export class Baseline {
   /** As in a repository that was moved or copied, or a second worktree. */
   private isKnownElsewhere(path: string, kind: ControlKind, state: FileState): boolean {
     return [...this.accepted].some(
-      ([other, control]) => control.kind === kind && basename(other) === basename(path) && sameState(control.state, state),
+      ([other, control]) =>
+        control.kind === kind && basename(other) === basename(path) && sameState(control.state, state),
     );
   }
 }

@@ -1,7 +1,15 @@
 // Keeps a change in a real folder from taking effect, in the way that disturbs its command the least.
-import { appendConfig, blankEntries, differingKeys, dropBlanks, onlyKeys, parseConfig, withKeys } from "../../disk/git-config.ts";
+import {
+  appendConfig,
+  blankEntries,
+  differingKeys,
+  dropBlanks,
+  onlyKeys,
+  parseConfig,
+  withKeys,
+} from "../../disk/git-config.ts";
 import { entryAt, pointerTarget } from "../../disk/git-layout.ts";
-import { type ControlKind, type FileState, type HeldChange } from "../../protocol/held.ts";
+import type { ControlKind, FileState, HeldChange } from "../../protocol/held.ts";
 import type { Baseline } from "./baseline.ts";
 import { clearExecutable, fromBytes, overwrite, readState, setAside, textOf, writeState } from "./file-state.ts";
 import { isIndexLocked, isInIndex } from "./git-index.ts";

@@ -77,7 +77,10 @@ function inWritableFolder(path: string, use: (name: string) => void): void {
 
 /** Replaces or removes a file in one step. */
 export function writeState(path: string, state: FileState | undefined): void {
-  if (!state) return entryAt(path) && inWritableFolder(path, (name) => fs.rmSync(name, { force: true }));
+  if (!state) {
+    if (entryAt(path)) inWritableFolder(path, (name) => fs.rmSync(name, { force: true }));
+    return;
+  }
   makeFolder(dirname(path));
   inWritableFolder(path, (name) => {
     const draft = join(dirname(name), `.outrigger-${randomBytes(4).toString("hex")}`);

@@ -21,8 +21,9 @@ const indexes = new Map<string, { stamp: string; bytes: Buffer }>();
 /** The bytes of the index that covers a folder. Searching them spares a start of git. */
 export function readIndex(folder: string): Buffer | undefined {
   const gitDir = repositoryAround(folder)?.gitDir;
-  const entry = gitDir && entryAt(join(gitDir, "index"));
-  if (!entry || !entry.isFile() || entry.size > MAX_INDEX_BYTES) return undefined;
+  if (!gitDir) return undefined;
+  const entry = entryAt(join(gitDir, "index"));
+  if (!entry?.isFile() || entry.size > MAX_INDEX_BYTES) return undefined;
   const known = indexes.get(gitDir);
   if (known?.stamp === stampOf(entry)) return known.bytes;
   const settled = isSettled(entry);
@@ -83,6 +84,7 @@ export async function isBehindIndex(
   const [, hex] = /^\d+ (\w+) 0\t/.exec((await git(confine, path, ["ls-files", "--stage"])) ?? "") ?? [];
   if (!hex) return false;
   const id = Buffer.from(hex, "hex");
-  const isOf = (state: FileState | undefined): boolean => Boolean(state && blobIds(state).some((own) => own.equals(id)));
+  const isOf = (state: FileState | undefined): boolean =>
+    Boolean(state && blobIds(state).some((own) => own.equals(id)));
   return !isOf(before) && (isOf(after) || !earlier.some((index) => index.includes(id)));
 }

@@ -81,7 +81,11 @@ export class GuardedCommand {
     if (!entry || now?.state.type !== "file" || entry.ino !== now.inode) return true;
     const inPlace = entry.ino === last.inode;
     const bytes = changedBytes(inPlace ? textOf(last.state) : "", now.state.data);
-    return this.writer.mayHaveWritten(bytes, dirname(path), Math.min(entry.mtimeMs, inPlace ? last.at : entry.birthtimeMs));
+    return this.writer.mayHaveWritten(
+      bytes,
+      dirname(path),
+      Math.min(entry.mtimeMs, inPlace ? last.at : entry.birthtimeMs),
+    );
   }
 }
 

@@ -67,7 +67,9 @@ function isHarmlessEntry(entry: ConfigEntry, file: string, reach: Reach): boolea
   if (key !== "core.worktree") return HARMLESS_KEY.test(key);
   // Git sets it for each submodule. Elsewhere it would turn the user's next checkout on another folder.
   const tree = resolve(dirname(file), value);
-  return file.includes("/modules/") && isGuarded(reach, realPath(tree) ?? tree) && !/\/\.(git|vscode)(\/|$)/i.test(tree);
+  return (
+    file.includes("/modules/") && isGuarded(reach, realPath(tree) ?? tree) && !/\/\.(git|vscode)(\/|$)/i.test(tree)
+  );
 }
 
 export const riskyEntries = (text: string, file: string, reach: Reach): ConfigEntry[] =>

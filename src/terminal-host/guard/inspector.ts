@@ -96,7 +96,8 @@ export class Inspector {
         const free = passesFreely(copy, change);
         const harmless = free || this.baseline.isHarmless(path, copy.kind, after, this.survey.gitDirs);
         // Git removes a file before it writes the next version.
-        if (!harmless || (!after && !all) || !sameState(readState(path), before)) return void rest.push({ copy, change });
+        if (!harmless || (!after && !all) || !sameState(readState(path), before))
+          return void rest.push({ copy, change });
         if (after?.type === "large") moveFile(source, path);
         else writeState(path, after);
         if (!free) this.baseline.accept(path, after && { kind: copy.kind, state: after }, "command");
@@ -130,7 +131,8 @@ export class Inspector {
     command.open.clear();
     command.unsettledSince = undefined;
     // Git would have removed the folder with its last file.
-    for (const { path, base, filled } of ended ? command.copies : []) if (filled && base.size === 0) removeIfEmpty(path);
+    for (const { path, base, filled } of ended ? command.copies : [])
+      if (filled && base.size === 0) removeIfEmpty(path);
   }
 
   private collect(command: GuardedCommand, ended: boolean): HeldChange[] {
@@ -165,7 +167,15 @@ export class Inspector {
     for (const change of changes) change.skipped = skipped.get(change.path);
     const id = `${Date.now()}-${randomUUID()}`;
     const { facts, spec } = command;
-    const held: Held = { version: 1, id, ...facts, roots: spec.roots, confine: spec.confine, uncertain: inPlace.length > 0, changes };
+    const held: Held = {
+      version: 1,
+      id,
+      ...facts,
+      roots: spec.roots,
+      confine: spec.confine,
+      uncertain: inPlace.length > 0,
+      changes,
+    };
     // On a full disk the change is lost, and still must not stay in effect.
     attempt(() => writeAtomicSync(join(this.records, `${id}.json`), Buffer.from(JSON.stringify(held))));
     each(inPlace, (change) => {

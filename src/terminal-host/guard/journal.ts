@@ -27,7 +27,7 @@ interface Stored {
 }
 
 export function saveJournal(file: string, { baseline, commands }: Inspector): void {
-  if (commands.length === 0) return rmSync(file, { force: true });
+  if (commands.length === 0) return void rmSync(file, { force: true });
   const stored: Stored = {
     version: 1,
     reach: baseline.reach,
@@ -56,7 +56,9 @@ export function loadJournal(file: string, { baseline, commands }: Inspector): vo
     const command = new GuardedCommand(facts, spec);
     command.deadline = statSync(file).mtimeMs + SILENCE_MS;
     for (const change of open) command.open.set(change.path, change);
-    command.copies = copies.flatMap(({ path, copy, base }) => (entryAt(copy) ? new PrivateCopy(path, copy, new Map(base)) : []));
+    command.copies = copies.flatMap(({ path, copy, base }) =>
+      entryAt(copy) ? new PrivateCopy(path, copy, new Map(base)) : [],
+    );
     commands.push(command);
   }
 }

@@ -72,7 +72,8 @@ export class PrivateCopy {
     for (const name of stale.files.keys()) if (!files.has(name)) writeState(join(copy, name), undefined);
     for (const name of stale.folders) if (!folders.includes(name)) removeIfEmpty(join(copy, name));
     for (const name of folders) mkdirSync(join(copy, name), { recursive: true });
-    for (const [name, state] of files) if (!sameState(stale.files.get(name), state)) writeState(join(copy, name), state);
+    for (const [name, state] of files)
+      if (!sameState(stale.files.get(name), state)) writeState(join(copy, name), state);
     return new PrivateCopy(path, copy, files);
   }
 

@@ -60,7 +60,9 @@ export class RepositorySearch {
     const entries = listFolder(folder);
     const listing = {
       stamp,
-      subfolders: entries.flatMap((item) => (item.isDirectory() && item.name !== ".git" ? join(folder, item.name) : [])),
+      subfolders: entries.flatMap((item) =>
+        item.isDirectory() && item.name !== ".git" ? join(folder, item.name) : [],
+      ),
       marked: entries.some(({ name }) => /^(\.git|HEAD)$/i.test(name)),
     };
     this.listings.set(folder, listing);

@@ -86,10 +86,12 @@ export class Survey {
     const area = [...this.reach.roots, ...this.reach.others].find((folder) => within(folder, path));
     if (!area) return;
     let reached = area;
-    for (const name of relative(area, dirname(path)).split("/").filter((part) => part && part !== "..")) {
+    for (const name of relative(area, dirname(path))
+      .split("/")
+      .filter((part) => part && part !== "..")) {
       reached = join(reached, name);
       const state = readState(reached);
-      if (state?.type === "link") return this.addLink(reached, { kind, state }, relative(reached, path));
+      if (state?.type === "link") return void this.addLink(reached, { kind, state }, relative(reached, path));
       if (!entryAt(reached)?.isDirectory()) return;
       this.folders.add(reached);
     }
@@ -114,7 +116,7 @@ export class Survey {
     }
     const state = entry && !this.controls.has(path) && readState(path, entry);
     if (!state || (depth > 0 && !isControl(kind, path, state))) return;
-    if (state.type === "link") return this.addLink(path, { kind, state });
+    if (state.type === "link") return void this.addLink(path, { kind, state });
     this.controls.set(path, { kind, state, inode: entry?.ino });
     if (kind === "pointer") this.follow(pointerTarget(path, fromBytes(textOf(state))), "pointer");
     if (kind !== "config") return;

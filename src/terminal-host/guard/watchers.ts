@@ -25,7 +25,9 @@ export class FolderWatchers {
     }
     const added = [...wanted].filter(([folder]) => !this.watching.has(folder));
     for (const [folder, identity] of added) {
-      const watcher = attempt(() => watch(folder, (event, name) => this.changed(folder, name ?? "", event === "rename")));
+      const watcher = attempt(() =>
+        watch(folder, (event, name) => this.changed(folder, name ?? "", event === "rename")),
+      );
       // The beat covers a folder whose watch has failed.
       watcher?.on("error", () => {});
       this.watching.set(folder, { watcher, identity });

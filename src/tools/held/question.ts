@@ -7,7 +7,14 @@ import { oneLine } from "../../base/text.ts";
 import { differingKeys, parseConfig, withKeys } from "../../disk/git-config.ts";
 import { entryAt, hookFolders, isHookName, readSmallFile, within } from "../../disk/git-layout.ts";
 import type { Access, ApprovalRequest } from "../../protocol/access.ts";
-import { type FileState, type Held, type HeldChange, MAX_HELD_BYTES, type Release, sameState } from "../../protocol/held.ts";
+import {
+  type FileState,
+  type Held,
+  type HeldChange,
+  MAX_HELD_BYTES,
+  type Release,
+  sameState,
+} from "../../protocol/held.ts";
 import { unifiedDiff } from "../../review/hunks.ts";
 
 const MAX_NAMED = 8;
@@ -32,7 +39,8 @@ function propose({ before, ...change }: HeldChange): Proposal {
   const { after, kind } = change;
   const expected = presentState(change.path);
   if (sameState(before, expected)) return { ...change, expected };
-  if (expected?.type !== "file" || after?.type !== "file" || before?.type === "link") return { ...change, expected, collides: true };
+  if (expected?.type !== "file" || after?.type !== "file" || before?.type === "link")
+    return { ...change, expected, collides: true };
   const base = before?.data ?? "";
   if (kind === "config") {
     const keys = differingKeys(parseConfig(base), parseConfig(after.data));
@@ -46,13 +54,17 @@ function propose({ before, ...change }: HeldChange): Proposal {
 /** Without what is in place already, and without a git folder's files once it is gone. */
 export function proposalsOf({ changes }: Held): Proposal[] {
   const stands = ({ path }: HeldChange): boolean => entryAt(/^.*\/\.git(?=\/)/.exec(path)?.[0] ?? "/") !== undefined;
-  return changes.filter(stands).map(propose).filter(({ expected, after, skipped }) => skipped || !sameState(expected, after));
+  return changes
+    .filter(stands)
+    .map(propose)
+    .filter(({ expected, after, skipped }) => skipped || !sameState(expected, after));
 }
 
 function shown(state: FileState | undefined): string {
   if (!state) return "";
   if (state.type === "link") return `(a link to ${state.data})\n`;
-  if (state.type === "large" || state.data.includes("\0")) return "(a program or other file that cannot be shown as text)\n";
+  if (state.type === "large" || state.data.includes("\0"))
+    return "(a program or other file that cannot be shown as text)\n";
   return Buffer.from(state.data, "latin1").toString();
 }
 
@@ -77,19 +89,37 @@ function hooksSwitchedOn({ path, kind, expected, after }: Proposal): { paths: st
 
 /** What an answer stands for besides the held lines themselves: the text that they replace, and the hooks that they switch on. */
 export const stakesOf = (proposals: readonly Proposal[]): string =>
-  JSON.stringify(proposals.map((proposal) => [proposal.path, proposal.collides && proposal.expected, hooksSwitchedOn(proposal)].map((part) => part || null)));
+  JSON.stringify(
+    proposals.map((proposal) =>
+      [proposal.path, proposal.collides && proposal.expected, hooksSwitchedOn(proposal)].map((part) => part || null),
+    ),
+  );
 
 function namesOf(held: Held, changes: readonly { path: string }[] = held.changes): string {
   const names = changes.map(({ path }) => nameOf(path, held));
-  return names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "");
+  return (
+    names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "")
+  );
 }
 
 export function questionFor(held: Held, proposals: readonly Proposal[], access: Access): ApprovalRequest {
-  const file = (name: string, before: string, after: string, note?: string) => ({ name, note, diff: unifiedDiff(name, before, after) });
+  const file = (name: string, before: string, after: string, note?: string) => ({
+    name,
+    note,
+    diff: unifiedDiff(name, before, after),
+  });
   const files = proposals.flatMap((proposal) => {
     const { path, expected, after } = proposal;
     const runnable = (state?: FileState): boolean => state?.type === "file" && (state.mode & 0o100) !== 0;
-    const note = !after ? "deleted" : !expected ? "new" : runnable(after) === runnable(expected) ? undefined : runnable(after) ? "made executable" : "no longer executable";
+    const note = !after
+      ? "deleted"
+      : !expected
+        ? "new"
+        : runnable(after) === runnable(expected)
+          ? undefined
+          : runnable(after)
+            ? "made executable"
+            : "no longer executable";
     const hooks = hooksSwitchedOn(proposal).map(({ paths: [first = "", ...same], text }) =>
       file(nameOf(first, held), "", text, `would run${same.length > 0 ? `, as would ${same.length} like it` : ""}`),
     );
@@ -101,13 +131,19 @@ export function questionFor(held: Held, proposals: readonly Proposal[], access: 
     `Once allowed, it can make ${runner} run programs outside the sandbox, with all your rights. Until then it has no effect there.`,
     held.uncertain && "If you made this change yourself while the command ran, allow it.",
     proposals.some(({ collides }) => collides) && "It replaces lines that have been changed since.",
-    proposals.some(({ skipped }) => skipped) && "Git has the new version already. If you deny, your file stays, and git is told to leave it out of commits.",
+    proposals.some(({ skipped }) => skipped) &&
+      "Git has the new version already. If you deny, your file stays, and git is told to leave it out of commits.",
   ];
   return {
     title: `Allow this change to what ${runner} ${runner.includes(" and ") ? "run" : "runs"}?`,
     reasons: reasons.filter((reason) => typeof reason === "string"),
     subject: held.command,
-    need: { kind: "held", paths: proposals.map(({ path }) => path), files, diff: files.map(({ diff }) => diff).join("") },
+    need: {
+      kind: "held",
+      paths: proposals.map(({ path }) => path),
+      files,
+      diff: files.map(({ diff }) => diff).join(""),
+    },
     access,
   };
 }
@@ -115,7 +151,8 @@ export function questionFor(held: Held, proposals: readonly Proposal[], access: 
 /** For the user and the model, after a refusal. */
 export function gitWarning(held: Held): string | undefined {
   const [skipped, failed] = [true, false].map((flag) => held.changes.filter((change) => change.skipped === flag));
-  if (failed?.length) return `Git has a newer version of ${namesOf(held, failed)} than the file, and could not be told to skip it. Do not commit that file: it would undo the newer version.`;
+  if (failed?.length)
+    return `Git has a newer version of ${namesOf(held, failed)} than the file, and could not be told to skip it. Do not commit that file: it would undo the newer version.`;
   if (!skipped?.length) return undefined;
   return `Git has a newer version of ${namesOf(held, skipped)} than the file. So that no commit undoes it, git now skips the file: it shows no change to it, and will not switch to yet another version. \`git update-index --no-skip-worktree FILE && git checkout -- FILE\` takes git's version.`;
 }
@@ -127,8 +164,13 @@ export function outcomeNote(held: Held, verdict: Verdict): string {
     kind === "config" ? differingKeys(parseConfig(shown(before)), parseConfig(shown(after))) : [],
   );
   const what = `The sandbox held the change to ${namesOf(held)}${keys.length > 0 ? ` (${oneLine(keys.join(", "), 200)})` : ""}, since git or the editor could run it.`;
-  if (verdict === "allowed") return `${what} The user allowed it, and it is in effect now. It may not have been while the command ran.`;
-  if (verdict === "waiting") return `${what} It is not in effect. The user is being asked, and you will be told their answer.`;
-  const why = verdict === "never" ? 'It needs the user\'s approval, and outrigger.approvals is "never"' : "The user refused it";
-  return [`${what} ${why}, so it is not in effect. Do not try it another way.`, gitWarning(held)].filter(Boolean).join(" ");
+  if (verdict === "allowed")
+    return `${what} The user allowed it, and it is in effect now. It may not have been while the command ran.`;
+  if (verdict === "waiting")
+    return `${what} It is not in effect. The user is being asked, and you will be told their answer.`;
+  const why =
+    verdict === "never" ? 'It needs the user\'s approval, and outrigger.approvals is "never"' : "The user refused it";
+  return [`${what} ${why}, so it is not in effect. Do not try it another way.`, gitWarning(held)]
+    .filter(Boolean)
+    .join(" ");
 }

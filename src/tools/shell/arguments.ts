@@ -19,8 +19,16 @@ export const shellSchema = z.object({
     .boolean()
     .optional()
     .describe("Ask the user for the whole network. Only for a program that ignores proxies."),
-  readable: z.array(z.string()).max(16).optional().describe("Ask the user for hidden files or sockets that it must read."),
-  writable: z.array(z.string()).max(16).optional().describe("Ask the user for paths outside the workspace. End a new folder with /."),
+  readable: z
+    .array(z.string())
+    .max(16)
+    .optional()
+    .describe("Ask the user for hidden files or sockets that it must read."),
+  writable: z
+    .array(z.string())
+    .max(16)
+    .optional()
+    .describe("Ask the user for paths outside the workspace. End a new folder with /."),
   access: z
     .enum(ACCESS_MODES)
     .optional()

@@ -14,7 +14,7 @@ function rewritesTree([action, ...args]: string[]): boolean {
   const operands = args.filter((word) => !word.startsWith("-"));
   const has = (pattern: RegExp): boolean => args.some((word) => pattern.test(word));
   if (action === "switch" || action === "checkout") {
-    const onlyBranches = has(/^(-[bBcC]|--create)$/) && operands.length === 1;
+    const onlyBranches = has(/^(-q?[bBcC]|--create)$/) && operands.length === 1;
     return !onlyBranches && !has(/^(--|\.)$/);
   }
   if (action === "reset") return has(/^--(hard|merge|keep)$/);
@@ -34,7 +34,8 @@ function repositoryToOpen(command: string, cwd: string, { roots }: Boundary): st
   return rewrites ? [top] : [];
 }
 
-const existingPart = (path: string): string => (entryAt(path) || dirname(path) === path ? path : existingPart(dirname(path)));
+const existingPart = (path: string): string =>
+  entryAt(path) || dirname(path) === path ? path : existingPart(dirname(path));
 
 /** `toMake` are new folders, which have to exist before a sandbox can open them. */
 export async function pathsNeeded(args: ShellArguments, cwd: string, boundary: Boundary) {
@@ -51,15 +52,20 @@ export async function pathsNeeded(args: ShellArguments, cwd: string, boundary: B
     readable: await Promise.all((args.readable ?? []).map(locate)),
     writable: [...new Set([...asked, ...repository])],
     toMake: asked.filter((path) => !entryAt(path)),
-    why: repository.length > 0 ? "Git may change files anywhere in the repository, of which the workspace is a part." : undefined,
+    why:
+      repository.length > 0
+        ? "Git may change files anywhere in the repository, of which the workspace is a part."
+        : undefined,
   };
 }
 
 /** What the command's own words show it to write, for a failure whose message it has hidden. */
 export function pathsWritten({ created, moved, deleted }: FilesTouched, cwd: string, boundary: Boundary): string[] {
   const named = [...created, ...deleted, ...moved.map(({ to }) => to)].filter((path) => !/[$`]/.test(path));
-  return named.map((path) => resolve(cwd, expandPath(path, boundary))).map((path) => {
-    const existing = existingPart(path);
-    return (realPath(existing) ?? existing) + path.slice(existing.length);
-  });
+  return named
+    .map((path) => resolve(cwd, expandPath(path, boundary)))
+    .map((path) => {
+      const existing = existingPart(path);
+      return (realPath(existing) ?? existing) + path.slice(existing.length);
+    });
 }

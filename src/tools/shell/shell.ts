@@ -40,7 +40,12 @@ export function shellTool(shell: ChatShell, heldNotes: HeldNotes): Tool {
   });
 }
 
-async function prepareLocal(shell: ChatShell, heldNotes: HeldNotes, args: ShellArguments, context: ToolContext): Promise<PreparedCall> {
+async function prepareLocal(
+  shell: ChatShell,
+  heldNotes: HeldNotes,
+  args: ShellArguments,
+  context: ToolContext,
+): Promise<PreparedCall> {
   const { command, access, network, justification, background, timeoutSec, notifyOnExit = true } = args;
   const env = Object.fromEntries(Object.entries(args.env ?? {}).map(([name, value]) => [name, String(value)]));
   checkCommand(command, env);
@@ -97,7 +102,16 @@ async function prepareLocal(shell: ChatShell, heldNotes: HeldNotes, args: ShellA
   }
 
   return {
-    need: { kind: "command", command: exported.join("") + command, cwd, access, network, ...paths, justification: justification ?? why, unconfined },
+    need: {
+      kind: "command",
+      command: exported.join("") + command,
+      cwd,
+      access,
+      network,
+      ...paths,
+      justification: justification ?? why,
+      unconfined,
+    },
     run,
   };
 }
