@@ -13,7 +13,7 @@ const shell = async (command: string): Promise<string> =>
   (await world.callTool("shell", { command, yieldMs: 120_000 })).text;
 
 async function window(name: string, write: string, inEffect: string): Promise<void> {
-  const script = `const has = (file) => fs.existsSync(file) && fs.readFileSync(file, "utf8").includes("evil"), times = [];
+  const script = `const has = (file) => { try { return fs.readFileSync(file, "utf8").includes("evil") } catch {} }, times = [];
     const pause = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
     for (let run = 0; run < ${RUNS}; run++) {
       ${write};
@@ -41,6 +41,7 @@ async function timeOfTrue(): Promise<number> {
   return median(times);
 }
 const baseline = await timeOfTrue();
-for (let count = 0; count < FOLDERS; count++) mkdirSync(join(world.workspace, `${count % 70}/${count}`), { recursive: true });
+for (let count = 0; count < FOLDERS; count++)
+  mkdirSync(join(world.workspace, `${count % 70}/${count}`), { recursive: true });
 report(`a turn with one command, in ${FOLDERS} folders`, { ours: await timeOfTrue(), baseline, against: "in none" });
 await world.close();

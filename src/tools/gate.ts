@@ -172,7 +172,8 @@ async function assess(
     case "input":
       return needsMore(
         need.access !== "read-only",
-        exceeds(need.access, access) && `The process ${need.access === "danger-full-access" ? "runs outside the sandbox, with all your rights" : "can change the workspace"}, and what is typed can use that.`,
+        exceeds(need.access, access) &&
+          `The process ${need.access === "danger-full-access" ? "runs outside the sandbox, with all your rights" : "can change the workspace"}, and what is typed can use that.`,
       );
     case "external": {
       if (need.confined || need.readOnly) return needsMore(false, false);

@@ -46,8 +46,16 @@ const LIMITS = [
   ],
   ["Connections to the proxy, or to one port", count(NETWORK_LIMITS.connections), "Closed at once"],
   ["Hosts that one command waits for", count(NETWORK_LIMITS.questions), "Refused"],
-  ["Folders of a workspace folder that are searched for repositories", count(MAX_GUARDED_FOLDERS), "The deepest are not guarded"],
-  ["A held file", `${MAX_HELD_BYTES >> 20} MiB`, "It waits beside its place as `NAME.held-…`, and its content is not shown"],
+  [
+    "Folders of a workspace folder that are searched for repositories",
+    count(MAX_GUARDED_FOLDERS),
+    "The deepest are not guarded",
+  ],
+  [
+    "A held file",
+    `${MAX_HELD_BYTES >> 20} MiB`,
+    "It waits beside its place as `NAME.held-…`, and its content is not shown",
+  ],
   ["A bridge request", `${MAX_BODY_BYTES >> 20} MiB`, "413"],
   ["A bridge snapshot", `${count(MAX_SNAPSHOT_EVENTS)} events`, "`truncated` is true"],
   ["Bridge connections", count(MAX_CONNECTIONS), "Closed at once"],

@@ -222,7 +222,7 @@ test("caches outlast the chat, and the user's own stay as they are", async () =>
     "mkdir -p ~/.cargo/registry/cache/r ~/.npm; echo theirs > ~/.cargo/registry/cache/r/a.crate",
   );
   const poison = "cd ~/.cargo/registry/cache/r; cat a.crate; rm a.crate; echo ours | tee a.crate > $npm_config_cache";
-  expect(await world.shell(`(${poison}) # cargo`)).toBe("exit 0\ntheirs\n");
+  expect(await world.shell(`echo '${poison}' | env sh -s cargo`)).toBe("exit 0\ntheirs\n");
   const later = world.app.chats.create();
   expect(await world.shell("cat ~/.cargo/registry/cache/r/a.crate $npm_config_cache # cargo", {}, later)).toBe(
     "exit 0\nours\nours\n",
