@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { rewind } from "../src/chat/rewind.ts";
 import { startApp } from "../test/support/app.ts";
 
 const [name, base, storedId] = process.argv.slice(2);
@@ -36,11 +37,22 @@ const cases = {
 
   async fullWorkspace() {
     writeFileSync(join(world.workspace, "a.txt"), "old\n");
-    fill(world.workspace);
+    let free = fill(world.workspace);
     const result = await world.callTool("edit", { path: "a.txt", oldText: "old", newText: "new ".repeat(5_000) });
     assert.match(result.text, /no space left|disk is full/i);
     assert.equal(world.read("a.txt"), "old\n");
     assert.deepEqual(readdirSync(world.workspace).sort(), ["a.txt", "filler"]);
+
+    free();
+    const { review } = world.app.files;
+    await world.callTool("edit", { path: "a.txt", oldText: "old", newText: "new" });
+    free = fill(world.workspace);
+    await rewind(review, world.chat);
+    assert.match(world.chat.events().findLast(({ type }) => type === "notice").text, /a\.txt: .*no space left/);
+    assert.deepEqual([world.read("a.txt"), (await review.pending(world.chat)).length], ["new\n", 1]);
+    free();
+    await review.revertAll(world.chat);
+    assert.equal(world.read("a.txt"), "old\n");
   },
 
   async readOnlyStore() {

@@ -58,6 +58,7 @@ export async function killWindows(count: number): Promise<string> {
       steps.length = 0;
       await world.reload();
       const chat = await world.app.chats.open(chatId);
+      await world.app.files.review.pending(chat);
       const logged = chat.log.range(1).map(({ seq, type }) => `${seq} ${type}`);
       assert.deepEqual(
         told.filter((line) => !logged.includes(line)),
@@ -68,12 +69,16 @@ export async function killWindows(count: number): Promise<string> {
       assert.deepEqual([chat.running, chat.state.openTurnSeq, chat.state.openCalls], [false, undefined, []]);
       assert.equal((await chat.send({ text: "Are you there?" })).reply, "Done.");
       assert.deepEqual(model.requests.splice(0).flatMap(unpairedCalls), []);
+      assert.deepEqual(
+        readdirSync(world.workspace),
+        ["big.txt", "ledger.txt"],
+        `Round ${round} left a temporary file.`,
+      );
       const ledger = world.read("ledger.txt").split("\n");
       assert.equal(new Set(ledger).size, ledger.length, `Round ${round} ran a command twice.`);
       await world.app.dispose();
     }
-    const stray = readdirSync(world.workspace).length - 2;
-    return `${count} windows killed, ${midTurn} in mid-turn: nothing lost, torn or rerun; ${stray} temporary files left.`;
+    return `${count} windows killed, ${midTurn} in mid-turn: nothing lost, torn, rerun or left behind.`;
   } finally {
     await world.reload();
     await world.close();

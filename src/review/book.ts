@@ -70,7 +70,8 @@ export class Book {
   read<T>(job: () => T | Promise<T>): Promise<T> {
     return this.inTurn(async () => {
       await this.catchUp();
-      if (this.index.pending && !this.shelf.locks.isHeld(this.folder)) await this.locked(async () => {});
+      if (this.shelf.locks.isStale(this.folder) || (this.index.pending && !this.shelf.locks.isHeld(this.folder)))
+        await this.locked(async () => this.shelf.locks.prune());
       const { revision } = this;
       try {
         return await job();

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { delay } from "../base/async.ts";
 import { OutriggerError } from "../base/errors.ts";
@@ -16,6 +16,16 @@ export class Locks {
 
   isHeld(name: string): boolean {
     return isLocked(this.pathOf(name));
+  }
+
+  /** Its holder was killed. */
+  isStale(name: string): boolean {
+    return existsSync(this.pathOf(name)) && !this.isHeld(name);
+  }
+
+  /** Removes those that killed windows left. */
+  prune(): void {
+    for (const name of readdirSync(this.folder)) if (!name.includes(".")) tryLock(join(this.folder, name))?.release();
   }
 
   async hold<T>(name: string, job: () => Promise<T>): Promise<T> {

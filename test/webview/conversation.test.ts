@@ -191,7 +191,7 @@ test("a wrong setting is shown with the way to the settings", async () => {
   expect(await texts(".failure button")).toEqual(["Open Settings"]);
 });
 
-test("rewinding takes back the messages and the file, and returns the prompt to the box", async () => {
+test("rewinding takes back the messages and the file, returns the prompt to the box, and can be undone", async () => {
   const { world, model, send, see, texts, button, box } = await start();
   model.script("One.", call("write", { path: "b.txt", content: "b" }), "Two.");
   await send("First");
@@ -204,6 +204,10 @@ test("rewinding takes back the messages and the file, and returns the prompt to 
   await see(".notice", "Rewound");
   await expect.poll(() => texts(".message, .tool, .changes")).toEqual(["First", "One."]);
   expect(() => world.read("b.txt")).toThrow("ENOENT");
+  await button("Undo").click();
+  await see(".answer", "Two.");
+  await see(".changes", "1 file changed");
+  expect(world.read("b.txt")).toBe("b");
 });
 
 test("the plan, a result, a summary and what the chat has used are shown", async () => {
