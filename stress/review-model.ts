@@ -53,6 +53,9 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
   let prompts: { seq: number; tree?: Tree; folders: string[] }[] = [];
   const undos: { id: number; before: Set<string>; tree?: Tree }[] = [];
   let othersWrote = false;
+  const moved = new Set<string>();
+  /** Moved by a command to a place with a history of its own, which reads as one deleted and one new file. */
+  const copied = new Set<string>();
 
   function fresh(by: Word["by"], doubtful?: boolean): string {
     const name = `w${words.size}`;
@@ -111,7 +114,6 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
     else if (kind === "move" && !disk().has(other) && !buffers.has(other) && !buffers.has(path)) {
       fs.mkdirSync(dirname(other), { recursive: true });
       fs.renameSync(path, other);
-      // Where the ledger cannot see a rename, the words are in a new file as well as owed to the old one.
       for (const name of wordsIn(file.text)) moved.add(name);
     } else if (kind === "binary" && file.kind === "file") fs.writeFileSync(path, `\0${next()}`);
     else if (kind === "remove" || (kind === "link" && !buffers.has(path))) {
@@ -119,7 +121,6 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
       if (kind === "link") fs.symlinkSync(next(), path);
     }
   }
-  const moved = new Set<string>();
 
   /** Runs a keep, revert or rewind, and holds it to the rule. */
   async function undoing<T>(index: number, named: (name: string) => boolean, work: () => Promise<T>): Promise<T> {
@@ -214,9 +215,10 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
 
     async command(index: number, path: string) {
       const certain = random(6) > 0;
+      const homes = new Map([...disk()].flatMap(([at, { text }]) => wordsIn(text).map((name) => [name, at] as const)));
       const [saved] = random(3) === 0 ? [...buffers].filter(([one]) => !world.isBehind(one)) : [];
       const author = { chatId: "main", callId: "", title: "Command", certain };
-      const { notCovered } = await world.command(index, author, async () => {
+      const { changes, notCovered } = await world.command(index, author, async () => {
         if (saved) trace.push(`  the user saves ${nameOf(saved[0])}`);
         // Only the window that saved has the text to tell the save from the command's work on the same file.
         const typed = minus(wordsIn(saved?.[1].text), wordsOf(disk()));
@@ -230,6 +232,9 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
         });
       });
       assert.deepEqual(notCovered, []);
+      for (const { path: added } of changes.filter(({ status }) => status !== "renamed"))
+        for (const name of wordsIn(disk().get(added)?.text))
+          if (homes.has(name) && homes.get(name) !== added) copied.add(name);
     },
 
     type: (_: number, path: string) =>
@@ -272,7 +277,7 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
       const consent = { conflict: change.conflict && random(2) === 0, uncertain: change.uncertain && random(2) === 0 };
       trace.push(`  ${JSON.stringify(consent)}`);
       const named = (name: string) =>
-        lines.includes(name) && (consent.conflict || (consent.uncertain && !!word(name).doubtful) || moved.has(name));
+        lines.includes(name) && (consent.conflict || (consent.uncertain && !!word(name).doubtful) || copied.has(name));
       const result = await undoing(index, named, () =>
         review.revert(chats.main, change.path, { hunkId: hunk?.id, ...consent }).catch((error) => {
           checkLeft(index, before, [{ path: change.path, code: error.code, reason: error.stack }]);
@@ -296,7 +301,7 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
       const before = view(index);
       const { id, left } = await undoing(
         index,
-        (name) => moved.has(name),
+        (name) => copied.has(name),
         () => windows[index].review.revertAll(chats.main),
       );
       checkLeft(index, before, left);
@@ -316,7 +321,7 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
       const uncertain = random(2) === 0;
       trace.push(`  to ${seq} ${uncertain ? "with" : "without"} uncertain changes`);
       const before = view(index);
-      const named = (name: string) => (uncertain && !!word(name).doubtful) || moved.has(name);
+      const named = (name: string) => (uncertain && !!word(name).doubtful) || copied.has(name);
       const { review } = windows[index];
       const { id, left } = await undoing(index, named, () => review.rewind(chats.main, seq, { uncertain }));
       checkLeft(index, before, left);
@@ -351,7 +356,7 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
       if (!undo) return;
       const before = view(index);
       // The agent had removed those words, and the undo had brought them back.
-      const named = (name: string) => !undo.before.has(name) || moved.has(name) || !!word(name).handled;
+      const named = (name: string) => !undo.before.has(name) || copied.has(name) || !!word(name).handled;
       const { left } = await undoing(index, named, () => windows[index].review.redo(chats.main, undo.id));
       for (const { code, reason } of left) assert.ok(["conflict", "exists"].includes(code), reason);
       if (undo.tree) assert.deepEqual([disk(), left], [undo.tree, []], "The undo was not undone.");

@@ -1,5 +1,5 @@
 // Takes a chat and its files back to before a prompt, and undoes that or a revert.
-import { OutriggerError } from "../base/errors.ts";
+import { attempt, OutriggerError } from "../base/errors.ts";
 import { callsOf } from "../chat-log/context.ts";
 import type { ChatEvent, EventOf } from "../protocol/events.ts";
 import type { CallKind } from "../protocol/messages.ts";
@@ -138,7 +138,8 @@ export async function undoLast(review: Review, chat: Chat, id?: number): Promise
   }
   const tell = ({ restored }: UndoResult): void => {
     const text = `The user undid a ${last.kind}, which brought back changes to ${nameFiles(chat, restored)}.`;
-    if (restored.length > 0) chat.tell({ kind: "context", text });
+    // The undo stands, also if the chat is busy in another window and cannot be told.
+    if (restored.length > 0) attempt(() => chat.tell({ kind: "context", text }));
   };
   if (last.kind === "revert") {
     const result = await review.redo(chat, last.id);

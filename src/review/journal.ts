@@ -60,8 +60,9 @@ const undoSchema = z.object({
   id: z.int(),
   chatId: z.string(),
   kind: z.enum(["revert", "rewind"]),
-  /** The empty folders that it removed. */
-  folders: texts.optional(),
+  /** The empty folders that it removed, and the folders that it made again. */
+  removed: texts.optional(),
+  restored: texts.optional(),
   /** It has itself been undone. */
   spent: z.boolean().optional(),
 });

@@ -1,5 +1,5 @@
 // Where every change that an agent makes to the user's files is entered, with its author.
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { Emitter } from "../base/emitter.ts";
 import { messageOf, OutriggerError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
@@ -12,19 +12,19 @@ import { Locks } from "./locks.ts";
 import { recordChanges } from "./record-changes.ts";
 import type { Author, ChangeRecorder, FoundChange, KnownWrite, NotCovered, Recorded } from "./recorder.ts";
 import { Snapshots } from "./snapshots.ts";
-import { type FileState, isThere, modeAt, sameBytes, type WorkspaceFiles } from "./workspace-files.ts";
+import {
+  type FileState,
+  missingFolders,
+  modeAt,
+  sameBytes,
+  USUAL_MODE,
+  type WorkspaceFiles,
+} from "./workspace-files.ts";
 
 const MAX_TITLE_CHARS = 200;
 
 /** The chat in whose review a call's changes show: its own, or for a background task the chat that started it. */
 export type FindOwner = (chatId: string) => Promise<LedgerChat | undefined>;
-
-function missingFolders(path: string): string[] | undefined {
-  const folders: string[] = [];
-  for (let folder = dirname(path); folder !== dirname(folder) && !isThere(folder); folder = dirname(folder))
-    folders.push(folder);
-  return folders.length > 0 ? folders : undefined;
-}
 
 /** A background command's changes belong to the prompt that started it, however late they come. */
 function seqOf({ id, log }: LedgerChat, { chatId, callId }: Author): number {
@@ -73,7 +73,7 @@ export class Ledger implements ChangeRecorder {
       const { seen, file } = await book.update(path, "tool", look, async ({ version, unsaved }) => {
         const bytes = await change({ bytes: version?.bytes ?? null, unsaved });
         const page = await book.track(path, version);
-        await page.file.advance({ kind: "file", mode: version?.mode ?? modeAt(path), bytes }, call.id);
+        await page.file.advance({ kind: "file", mode: version?.mode ?? USUAL_MODE, bytes }, call.id);
         book.append({ calls: [call] });
         return page;
       });

@@ -43,7 +43,9 @@ export class MovedFiles {
     }
     const places = new Map<string | undefined, string>();
     for (const folder of new Set(missing.map(({ path }) => dirname(path)))) {
-      for (const name of (await readdir(folder).catch(() => [])).slice(0, MAX_NEIGHBOURS)) {
+      // A folder that cannot be read shows no file.
+      const names = await readdir(folder).catch(() => []);
+      for (const name of names.slice(0, MAX_NEIGHBOURS)) {
         await pace();
         places.set(identityAt(join(folder, name)), join(folder, name));
       }

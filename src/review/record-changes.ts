@@ -1,7 +1,5 @@
 // Enters what a command, plugin or server was found to have changed.
-import { basename } from "node:path";
 import { messageOf } from "../base/errors.ts";
-import { hashOf } from "./blobs.ts";
 import type { Book, Page } from "./book.ts";
 import { sameVersion, type Version } from "./content.ts";
 import { type Call, ENTRIES_A_LINE, type Entry } from "./journal.ts";
@@ -15,6 +13,7 @@ import {
   type Recorded,
   type RecordedChange,
 } from "./recorder.ts";
+import { findRenames, sizeOf } from "./renames.ts";
 
 const MAX_NAMED_NOT_COVERED = 100;
 const MAX_BATCH_BYTES = 16 * 1024 * 1024;
@@ -32,39 +31,20 @@ type Move = FoundChange & { from?: string };
 const load = async (found?: FileVersion): Promise<Version> =>
   found ? { kind: found.kind, mode: found.mode & 0o7777, bytes: await found.read() } : null;
 
-const sizeOf = ({ before, after }: FoundChange): number => Math.max(before?.size ?? 0, after?.size ?? 0);
-
-/** Joins a deleted file and a new one with the same bytes, unless the new place has a history of its own. */
-async function pairRenames(book: Book, { changes, since }: Finding): Promise<Move[]> {
-  const plain = changes.filter(
-    (change) =>
-      !change.before !== !change.after &&
-      sizeOf(change) > 0 &&
-      sizeOf(change) <= MAX_COVERED_FILE_BYTES &&
-      !book.shelf.writes.touched(change.path, since),
-  );
-  const [gone, fresh] = [plain.filter(({ before }) => before), plain.filter(({ after }) => after)];
-  const [goneSizes, freshSizes] = [new Set(gone.map(sizeOf)), new Set(fresh.map(sizeOf))];
-  const keyOf = async ({ before, after = before }: FoundChange): Promise<string | undefined> => {
-    const version = await load(after).catch(() => null);
-    return version ? `${version.kind} ${await hashOf(version.bytes)}` : undefined;
-  };
-  const sources = new Map<string, FoundChange[]>();
-  for (const change of gone.filter((one) => freshSizes.has(sizeOf(one)))) {
-    const key = await keyOf(change);
-    if (key) sources.get(key)?.push(change) ?? sources.set(key, [change]);
-  }
-  const moves = new Map<FoundChange, Move[]>();
-  for (const change of fresh.filter((one) => goneSizes.has(sizeOf(one)))) {
-    const same = sources.get((await keyOf(change)) ?? "") ?? [];
-    const source = same.find(({ path }) => basename(path) === basename(change.path)) ?? same[0];
-    if (!source) continue;
-    const own = book.index.at(source.path) ?? followed(book, source.path, change.path);
-    if (book.index.everAt(change.path).some((entry) => entry !== own)) continue;
-    same.splice(same.indexOf(source), 1);
-    moves.set(source, []).set(change, [{ ...change, before: source.before, from: source.path }]);
-  }
-  return changes.flatMap((change) => moves.get(change) ?? change);
+/** Makes one change of each rename, unless the new place has a history of its own. */
+async function joinRenames(book: Book, { changes, since }: Finding): Promise<Move[]> {
+  const { index, shelf } = book;
+  const renames = await findRenames(changes, (from, to) => {
+    const own = index.at(from) ?? followed(book, from, to);
+    return (
+      index.everAt(to).every((entry) => entry === own) && ![from, to].some((path) => shelf.writes.touched(path, since))
+    );
+  });
+  const sources = new Set(renames.values());
+  return changes.flatMap((change) => {
+    const source = renames.get(change);
+    return source ? { ...change, before: source.before, from: source.path } : sources.has(change) ? [] : change;
+  });
 }
 
 /** The entry of a file that was seen to move while the call still ran, and was taken for moved by the user. */
@@ -111,7 +91,7 @@ export async function recordChanges(book: Book, finding: Finding, result: Record
   };
 
   // What was there before may be the user's only copy, so it comes first when a limit is near.
-  const moves = (await pairRenames(book, finding)).sort((a, b) => Number(!a.before) - Number(!b.before));
+  const moves = (await joinRenames(book, finding)).sort((a, b) => Number(!a.before) - Number(!b.before));
   for (const move of moves) {
     const { path, from, ignored } = move;
     await pace();

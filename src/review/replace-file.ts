@@ -19,7 +19,7 @@ export const temporaryBeside = (path: string): string =>
  */
 export async function replaceFile(
   path: string,
-  { kind, mode, bytes }: NonNullable<Version>,
+  { kind, mode, bytes }: Omit<NonNullable<Version>, "mode"> & { mode?: number },
   temporary: string,
   unchanged: () => boolean,
 ): Promise<boolean> {
@@ -34,7 +34,7 @@ export async function replaceFile(
       if (!unchanged()) return false;
       await file.writeFile(bytes);
       await file.truncate(bytes.length);
-      if (old && (old.mode & 0o7777) !== mode) await file.chmod(mode);
+      if (old && mode !== undefined && (old.mode & 0o7777) !== mode) await file.chmod(mode);
       return true;
     } finally {
       await file.close();
@@ -45,12 +45,12 @@ export async function replaceFile(
   try {
     if (kind === "link") await symlink(bytes, temporary);
     else {
-      const file = await open(temporary, "wx", 0o600);
+      const file = await open(temporary, "wx", mode === undefined ? 0o666 : 0o600);
       try {
         await file.writeFile(bytes);
         if (old) await file.chown(old.uid, old.gid);
         // Some file systems have no modes, and refuse to set one.
-        await file.chmod(mode).catch((error) => (old ? Promise.reject(error) : undefined));
+        if (mode !== undefined) await file.chmod(mode).catch((error) => (old ? Promise.reject(error) : undefined));
       } finally {
         await file.close();
       }

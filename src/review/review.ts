@@ -1,17 +1,17 @@
 // Keeping, reverting and rewinding what the ledger holds. It works from its own copies alone, and never runs git.
 import type { Disposable } from "../base/disposable.ts";
-import { attempt, codeOf, OutriggerError } from "../base/errors.ts";
+import { attempt, OutriggerError } from "../base/errors.ts";
 import { hashOf, noCopy } from "./blobs.ts";
 import { type Book, isOpen } from "./book.ts";
 import type { LedgerChat } from "./books.ts";
 import type { Version } from "./content.ts";
 import { assess, type ChangedFile, describe, hunksOf } from "./describe.ts";
-import { type Edit, editAt, type Switches, select, withDependents, without } from "./history.ts";
-import { type Call, ENTRIES_A_LINE, type Entry, type Undo } from "./journal.ts";
+import { editAt, type Switches, select, withDependents, without } from "./history.ts";
+import type { Call, Entry, Undo } from "./journal.ts";
+import { type Calls, markKept } from "./keep.ts";
 import type { Ledger } from "./ledger.ts";
 import { MAX_UNGROUPED_FILES } from "./limits.ts";
 import { MovedFiles } from "./moved-files.ts";
-import { pace } from "./pace.ts";
 import type { NotCovered } from "./recorder.ts";
 import type { TrackedFile } from "./tracked-file.ts";
 import { type Consent, redo, redone, type UndoResult, undo } from "./undo.ts";
@@ -36,8 +36,6 @@ export interface RewindScope {
   notCovered: { first: NotCovered[]; count: number };
 }
 
-type Calls = (id: number | undefined) => boolean;
-
 /** A chat reviews its side chats' changes too. */
 const reviewedBy =
   ({ index }: Book, chat: LedgerChat): Calls =>
@@ -55,6 +53,8 @@ const openEdits = ({ history }: TrackedFile, calls: Calls): number[] =>
   select(history, (edit) => isOpen(edit) && calls(edit.call));
 const standingEdits = ({ history }: TrackedFile, calls: Calls): number[] =>
   select(history, (edit) => edit.undone === undefined && calls(edit.call));
+const withoutEdits = ({ history }: TrackedFile, ids: number[]): Switches =>
+  without(history, withDependents(history, ids));
 const standingCalls = ({ open, kept, lost = [] }: Entry): number[] => [...open, ...kept, ...lost];
 
 export class Review {
@@ -115,7 +115,7 @@ export class Review {
         return (id) => on(id) && (ids.includes(id) || !clashes.has(id));
       }
       const ids = what ? standingEdits(file, madeSince(book, chat, what.seq)) : openEdits(file, reviewedBy(book, chat));
-      return without(file.history, withDependents(file.history, ids));
+      return withoutEdits(file, ids);
     };
     const version = await this.inspect(chat, path, (book, file) => file.render(switches(book, file)));
     return version === undefined ? this.present(path) : this.asText(path, version);
@@ -131,7 +131,7 @@ export class Review {
     const book = await this.bookOf(chat);
     await book.change(async () => {
       const entries = this.required(book, chat, path);
-      if (hunkId === undefined) return this.keepWhole(book, chat, entries);
+      if (hunkId === undefined) return markKept(book, entries, reviewedBy(book, chat));
       const entry = entries[0] as Entry;
       const page = await book.open(entry, (await book.look(entry)).version);
       for (const id of await this.editsOfHunk(book, chat, page.file, hunkId)) editAt(page.file.history, id).kept = true;
@@ -145,7 +145,7 @@ export class Review {
     const book = await this.bookOf(chat);
     const kept = await book.change(async () => {
       const entries = this.entriesOf(book, chat, paths);
-      await this.keepWhole(book, chat, entries);
+      await markKept(book, entries, reviewedBy(book, chat));
       return entries.map(({ path }) => path);
     });
     await this.log(book, chat, kept);
@@ -211,7 +211,7 @@ export class Review {
       const request = { chatId: chat.id, kind: "rewind", entries: reached(), pick, folders } as const;
       const result = await undo(book, { ...request, consent: { uncertain: consent.uncertain } });
       const keptYet = reached().filter(({ kept }) => kept.some(since));
-      await this.mark(book, keptYet, since, false).catch(() => {
+      await markKept(book, keptYet, since, false).catch(() => {
         // The result names these files already, most likely with this very cause.
       });
       return result;
@@ -281,49 +281,15 @@ export class Review {
     throw new OutriggerError("stale", "That change is no longer as it was shown. Look again.");
   }
 
-  private keepWhole(book: Book, chat: LedgerChat, entries: readonly Entry[]): Promise<void> {
-    return this.mark(book, entries, reviewedBy(book, chat), true);
-  }
-
-  /** Needs no copies, so it also clears a file whose copies are gone. */
-  private async mark(book: Book, entries: readonly Entry[], calls: Calls, kept: boolean): Promise<void> {
-    const chosen = (edit: Edit): boolean => edit.undone === undefined && calls(edit.call);
-    const marked = async (entry: Entry): Promise<Entry> => {
-      await pace();
-      try {
-        const page = await book.open(entry);
-        for (const edit of page.file.history.edits.filter(chosen)) edit.kept = kept || undefined;
-        return { ...(await book.close(page)), identity: entry.identity };
-      } catch (error) {
-        if (codeOf(error) !== "no-snapshot") throw error;
-        const moving = [...new Set([...entry.open, ...entry.kept])].filter(calls);
-        const side = (ids: number[], gains: boolean) => [...ids.filter((id) => !calls(id)), ...(gains ? moving : [])];
-        return {
-          ...entry,
-          open: side(entry.open, !kept),
-          kept: side(entry.kept, kept),
-          status: entry.status ?? "modified",
-        };
-      }
-    };
-    for (let at = 0; at < entries.length; at += ENTRIES_A_LINE) {
-      const batch: Entry[] = [];
-      for (const entry of entries.slice(at, at + ENTRIES_A_LINE)) batch.push(await marked(entry));
-      book.append({ entries: batch });
-    }
-  }
-
   /** For the bridge's clients. The ledger does not depend on it, so a chat that is busy in another window goes without. */
   private async log(book: Book, chat: LedgerChat, paths: readonly string[]): Promise<void> {
     for (const path of paths.length <= MAX_UNGROUPED_FILES ? paths : []) {
       const settled = this.entriesOf(book, chat, [path]).length === 0;
       const reviewed = book.index.at(path)?.copies?.head ?? null;
-      const original = settled
-        ? undefined
-        : await this.inspect(chat, path, (_, file) => {
-            const off = withDependents(file.history, openEdits(file, reviewedBy(book, chat)));
-            return file.render(without(file.history, off));
-          }).catch(() => undefined);
+      const render = (_: Book, file: TrackedFile) =>
+        file.render(withoutEdits(file, openEdits(file, reviewedBy(book, chat))));
+      // With the copies gone, there is no baseline to name.
+      const original = settled ? undefined : await this.inspect(chat, path, render).catch(() => undefined);
       const baseline = original === undefined ? reviewed : original && (await hashOf(original.bytes));
       attempt(() => chat.record({ type: "file-review", path, baseline, reviewed, settled }));
     }

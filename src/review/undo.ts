@@ -11,7 +11,7 @@ import { asItIs, editAt, type History, type Switches, select, unfounded } from "
 import type { Entry, Undo } from "./journal.ts";
 import { pace } from "./pace.ts";
 import type { TrackedFile } from "./tracked-file.ts";
-import { readOnly } from "./workspace-files.ts";
+import { missingFolders, readOnly } from "./workspace-files.ts";
 
 /** A file that stays as it is, and why. */
 export interface Left {
@@ -35,6 +35,8 @@ export interface Consent {
   uncertain?: boolean;
 }
 
+const LASTING = new Set<ErrorCode>(["conflict", "exists", "moved", "no-snapshot", "too-large"]);
+
 const isWritable = (file: TrackedFile): boolean => file.version?.kind !== "file" || (file.version.mode & 0o222) !== 0;
 
 /** Runs `step` on each entry's file. One file may stand in another's way, so failures are tried until none gives way. */
@@ -42,7 +44,7 @@ async function eachFile(
   book: Book,
   entries: readonly Entry[],
   step: (file: TrackedFile, entry: Entry) => Promise<void>,
-  vacated: (path: string) => Promise<void>,
+  vacated: (path: string) => Promise<unknown>,
 ): Promise<Omit<UndoResult, "id">> {
   const restored: string[] = [];
   let left = new Map<number, Left>();
@@ -77,6 +79,18 @@ async function eachFile(
   return { restored: [...new Set(restored)], left: [...left.values()] };
 }
 
+/** A folder that cannot be resolved is left alone, like one behind a link. */
+const isDirect = async (folder: string) => (await resolveLinks(folder).catch(() => undefined)) === folder;
+
+/** Removes `start` and the folders above it, as far as they are empty and `allowed`. Resolves with those removed. */
+async function removeEmpty(start: string, allowed: ReadonlySet<string>): Promise<string[]> {
+  const removed: string[] = [];
+  if (!allowed.has(start) || !(await isDirect(start))) return removed;
+  for (let folder = start; allowed.has(folder) && attempt(() => rmdirSync(folder) ?? true); folder = dirname(folder))
+    removed.push(folder);
+  return removed;
+}
+
 function lockedByUser(history: History): boolean {
   const on = asItIs(history);
   const id = history.edits.findLastIndex(({ mode }, index) => mode !== undefined && on(index));
@@ -109,12 +123,8 @@ export async function undo(book: Book, request: UndoRequest): Promise<UndoResult
   const record: Undo = { id: book.newId(), chatId, kind };
   book.append({ undos: [record] });
   const made = new Set([...book.index.calls.values()].flatMap(({ folders = [] }) => folders));
-  const removed: string[] = [];
-  const prune = async (start: string): Promise<void> => {
-    if (!made.has(start) || (await resolveLinks(start).catch(() => undefined)) !== start) return;
-    for (let folder = start; made.has(folder) && attempt(() => rmdirSync(folder) ?? true); folder = dirname(folder))
-      removed.push(folder);
-  };
+  const [removed, restored]: [string[], string[]] = [[], []];
+  const prune = async (folder: string): Promise<void> => void removed.push(...(await removeEmpty(folder, made)));
   const step = async (file: TrackedFile, entry: Entry): Promise<void> => {
     const { off, conflict, doubted } = await assess(file, await pick(file, entry), book.index.calls);
     if ((conflict && !consent.conflict) || (doubted.length > 0 && !consent.uncertain))
@@ -125,11 +135,12 @@ export async function undo(book: Book, request: UndoRequest): Promise<UndoResult
         doubted.map(({ title }) => title),
       );
     await file.switchEdits(off, record.id);
+    if (file.version) restored.push(...missingFolders(file.path));
   };
   // Empty folders go first, since one may stand where a file comes back.
   for (const folder of (request.folders ?? []).toSorted((a, b) => b.length - a.length)) await prune(folder);
   const result = await eachFile(book, entries, step, (path) => prune(dirname(path)));
-  if (removed.length > 0) attempt(() => book.append({ undos: [{ ...record, folders: removed }] }));
+  if (removed.length + restored.length > 0) attempt(() => book.append({ undos: [{ ...record, removed, restored }] }));
   return { id: record.id, ...result };
 }
 
@@ -150,10 +161,11 @@ export async function redo(book: Book, record: Undo): Promise<UndoResult> {
       throw new OutriggerError("conflict", `${path} was changed again in the same place since the ${record.kind}.`);
     await file.switchEdits(ids, undefined);
   };
-  const result = await eachFile(book, entries, step, async () => {});
-  for (const folder of record.folders ?? [])
-    if ((await resolveLinks(folder).catch(() => undefined)) === folder)
-      attempt(() => mkdirSync(folder, { recursive: true }));
-  book.append({ undos: [{ ...record, spent: true }] });
+  const restored = new Set(record.restored);
+  const result = await eachFile(book, entries, step, (path) => removeEmpty(dirname(path), restored));
+  for (const folder of record.removed ?? [])
+    if (await isDirect(folder)) attempt(() => mkdirSync(folder, { recursive: true }));
+  // After a failure that can pass, such as a full disk, it stays the next to be undone.
+  if (result.left.every(({ code }) => LASTING.has(code))) book.append({ undos: [{ ...record, spent: true }] });
   return { id: record.id, ...result };
 }

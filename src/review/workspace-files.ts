@@ -13,6 +13,8 @@ import { replaceFile } from "./replace-file.ts";
 /** Two writes within a few milliseconds can get the same times, so a file up to this size is also read again. */
 const MAX_REREAD_BYTES = 1024 * 1024;
 const NO_FILE = "none";
+/** Stands for the mode of a file that is not there yet. */
+export const USUAL_MODE = 0o644;
 
 export interface UnsavedDocument {
   /** As a save would write it. */
@@ -60,7 +62,13 @@ const stampOf = (found?: BigIntStats): string =>
 
 export const stampAt = (path: string): string => stampOf(statOf(path));
 export const isThere = (path: string): boolean => attempt(() => statOf(path)) !== undefined;
-export const modeAt = (path: string): number => Number(statOf(path)?.mode ?? 0o666 & ~process.umask()) & 0o7777;
+export const modeAt = (path: string): number => Number(statOf(path)?.mode ?? USUAL_MODE) & 0o7777;
+
+/** The folders that a file at `path` lacks, innermost first. */
+export function missingFolders(path: string): string[] {
+  const folder = dirname(path);
+  return folder === path || isThere(folder) ? [] : [folder, ...missingFolders(folder)];
+}
 
 /** Stays the same when a file is moved, and is not passed on to a new file. */
 export function identityAt(path: string): string | undefined {
@@ -108,8 +116,8 @@ export class WorkspaceFiles {
     const stamp = stampAt(path);
     const { bytes, unsaved } = await this.read(path);
     const mode = modeAt(path);
-    if (stamp !== NO_FILE && ((mode & 0o222) === 0 || (await access(path, constants.W_OK).catch(() => true))))
-      throw readOnly(path);
+    if (stamp !== NO_FILE && (mode & 0o222) === 0) throw readOnly(path);
+    if (stamp !== NO_FILE) await access(path, constants.W_OK).catch(() => Promise.reject(readOnly(path)));
     return { path, stamp, unsaved, version: bytes && { kind: "file", mode, bytes } };
   }
 
@@ -127,8 +135,11 @@ export class WorkspaceFiles {
     return { path, stamp, unsaved, version: { kind: "file", mode, bytes } };
   }
 
-  /** Turns what was seen into `next`, at `to`. Resolves with false, having done nothing, if it has changed since. */
-  async write(seen: Sight, next: Version, to: string, temporary: string): Promise<boolean> {
+  /**
+   * Turns what was seen into `next`, at `to`. Resolves with false, having done nothing, if it has changed since. A file
+   * that is `brandNew` gets the mode that the system gives it.
+   */
+  async write(seen: Sight, next: Version, to: string, temporary: string, brandNew: boolean): Promise<boolean> {
     if (next && (!seen.version || to !== seen.path)) {
       if (await throughLink(to)) throw moved(to);
       if (statOf(to)?.isDirectory()) attempt(() => rmdirSync(to));
@@ -136,7 +147,8 @@ export class WorkspaceFiles {
       if (isThere(to) && !(seen.version && identityAt(to) && identityAt(to) === identityAt(seen.path)))
         throw new OutriggerError("exists", `Something else is now at ${to}. Move it away first.`);
     }
-    if (!seen.version) return !next || replaceFile(to, next, temporary, () => !isThere(to));
+    if (!seen.version)
+      return !next || replaceFile(to, brandNew ? { ...next, mode: undefined } : next, temporary, () => !isThere(to));
     if (!(await this.writeInPlace(seen, next, temporary))) return false;
     if (next && to !== seen.path) {
       await mkdir(dirname(to), { recursive: true });

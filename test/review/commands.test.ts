@@ -15,6 +15,15 @@ describe.each<[string, (path: (name: string) => string) => void, string[]]>([
   ["a rename", (path) => fs.renameSync(path("text"), path("moved")), ["renamed moved"]],
   ["a folder's rename", (path) => fs.renameSync(path("dir"), path("other")), ["renamed other/inner"]],
   ["a move over a file", (path) => fs.renameSync(path("text"), path("image")), ["deleted text", "modified image"]],
+  [
+    "a rename with an edit",
+    (path) => {
+      fs.rmSync(path("text"));
+      fs.writeFileSync(path("moved"), numbered(6));
+      fs.writeFileSync(path("unlike"), numbered(2));
+    },
+    ["added unlike", "renamed moved"],
+  ],
   ["a mode", (path) => fs.chmodSync(path("text"), 0o755), ["modified text"]],
   ["a binary edit", (path) => fs.appendFileSync(path("image"), Buffer.from([254])), ["modified image"]],
   ["a new link", (path) => fs.symlinkSync("/nowhere", path("link")), ["added link"]],
@@ -58,14 +67,14 @@ describe.each<[string, (path: (name: string) => string) => void, string[]]>([
     const world = await reviewing(FILES);
     const before = world.tree();
     await world.command(() => work(world.path));
-    const [after] = world.tree();
+    const after = world.tree();
     expect(await world.listed()).toEqual(listed);
     expect((await world[way]()).left).toEqual([]);
     expect([world.tree(), await world.listed()]).toEqual([before, []]);
     expect((await world.undo()).left).toEqual([]);
-    expect([world.tree()[0], await world.listed()]).toEqual([after, listed]);
+    expect([world.tree(), await world.listed()]).toEqual([after, listed]);
     await world.review().keepAll(world.chat);
-    expect([world.tree()[0], await world.listed()]).toEqual([after, []]);
+    expect([world.tree(), await world.listed()]).toEqual([after, []]);
   });
 });
 

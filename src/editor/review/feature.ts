@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
-import { codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
+import { attempt, codeOf, messageOf, OutriggerError } from "../../base/errors.ts";
 import type { Chat } from "../../chat/chat.ts";
 import { explainLeft, nameFiles, pathsOf, undoLast } from "../../chat/rewind.ts";
 import { resolveLinks } from "../../disk/paths.ts";
@@ -114,7 +114,8 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
   async function reverted(chat: Chat, { restored }: UndoResult, what = "your changes"): Promise<void> {
     const text = `The user reverted ${what} to ${nameFiles(chat, restored)}.`;
     await changes.settle();
-    if (restored.length > 0) chat.tell({ kind: "context", text });
+    // The revert stands, also if the chat is busy in another window and cannot be told.
+    if (restored.length > 0) attempt(() => chat.tell({ kind: "context", text }));
   }
 
   /** `script` is the consent of a call from a script, which gets as an error what a user would be asked. */

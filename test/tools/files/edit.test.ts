@@ -150,6 +150,13 @@ describe("write", () => {
     expect(world.read("a b/ü/new.txt")).toBe("x\n");
   });
 
+  it("gives a new file the mode that any other program's would get", async () => {
+    const world = await workspaceWith({});
+    const umask = process.umask(0o007);
+    await world.callTool("write", { path: "f", content: "x" }).finally(() => process.umask(umask));
+    expect(statSync(world.path("f")).mode & 0o777).toBe(0o660);
+  });
+
   it("does not replace what the user changed after the model read the file", async () => {
     const world = await workspaceWith({ f: "one\n" });
     await world.callTool("read", { path: "f" });
