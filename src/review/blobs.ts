@@ -1,9 +1,9 @@
 // Contents by their SHA-256. A large one is a list of pieces that it shares with its other versions.
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { attempt, OutriggerError } from "../base/errors.ts";
+import { attempt, codeOf, OutriggerError } from "../base/errors.ts";
 import { unlessMissing } from "../disk/files.ts";
 import { KEEP_DAYS, MAX_STORE_BYTES } from "./limits.ts";
 import { pace } from "./pace.ts";
@@ -13,7 +13,6 @@ const MIN_PIECE = 16 * 1024;
 const MAX_PIECE = 128 * 1024;
 const BOUNDARY_BITS = 14;
 const HASH_SLICE = 1 << 20;
-const READS_AT_ONCE = 16;
 const LIST = ".list";
 const TEMPORARY = "new.tmp";
 
@@ -77,7 +76,7 @@ export class Blobs {
 
   /** Rejects with code `no-snapshot` when it is missing or damaged. */
   async get(name: string): Promise<Buffer> {
-    const bytes = (await this.read(name)) ?? (await this.assemble(name));
+    const bytes = this.read(name) ?? (await this.assemble(name));
     if ((await hashOf(bytes)) !== name) throw noCopy(true);
     return bytes;
   }
@@ -105,19 +104,25 @@ export class Blobs {
     rmSync(join(this.folder, TEMPORARY), { force: true });
   }
 
-  private async read(name: string, suffix = ""): Promise<Buffer | undefined> {
-    return /^[\da-f]{64}$/.test(name) ? unlessMissing(readFile(join(this.folder, name + suffix))) : undefined;
+  /** No file here is much larger than a piece, so reading one at once is quicker than asking for it. */
+  private read(name: string, suffix = ""): Buffer | undefined {
+    try {
+      return /^[\da-f]{64}$/.test(name) ? readFileSync(join(this.folder, name + suffix)) : undefined;
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return undefined;
+      throw error;
+    }
   }
 
   private async assemble(name: string): Promise<Buffer> {
-    const names = (await this.read(name, LIST))?.toString().split("\n");
-    if (!names) throw noCopy();
+    const list = this.read(name, LIST);
+    if (!list) throw noCopy();
     const pieces: Buffer[] = [];
-    for (let at = 0; at < names.length; at += READS_AT_ONCE) {
-      for (const piece of await Promise.all(names.slice(at, at + READS_AT_ONCE).map((one) => this.read(one)))) {
-        if (!piece) throw noCopy(true);
-        pieces.push(piece);
-      }
+    for (const pieceName of `${list}`.split("\n")) {
+      const piece = this.read(pieceName);
+      if (!piece) throw noCopy(true);
+      pieces.push(piece);
+      await pace();
     }
     return Buffer.concat(pieces);
   }

@@ -1,6 +1,6 @@
 // The part of the ledger that one chat shares with its side chats and tasks: an index, and the copies that it names.
-import { existsSync, rmSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { serial } from "../base/async.ts";
 import { Emitter } from "../base/emitter.ts";
@@ -251,7 +251,7 @@ export class Book {
       await journal.rewrite(await this.blobs.sweep(wanted));
       this.blobs.written = 0;
     }
-    if (existsSync(join(this.folder, COPIES))) await writeFile(join(this.folder, SIZE), `${size()}`);
+    if (existsSync(join(this.folder, COPIES))) writeFileSync(join(this.folder, SIZE), `${size()}`);
   }
 
   private catchUp(): Promise<void> {

@@ -1,13 +1,11 @@
 // The index of one chat's ledger: JSON lines, each of which takes effect whole or not at all.
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { open } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as z from "zod";
 import { attempt, OutriggerError } from "../base/errors.ts";
-import { unlessMissing } from "../disk/files.ts";
-import { NEWLINE } from "./content.ts";
 import { pace } from "./pace.ts";
+import { readFrom, wholeLines } from "./tail.ts";
 
 const FORMAT = "outrigger-ledger";
 const VERSION = 1;
@@ -147,31 +145,22 @@ export class Journal {
 
   /** Reads what other windows have written, and reports each line, or `undefined` for a fresh start. */
   async catchUp(onLine: (line?: Line) => void): Promise<void> {
-    const file = await unlessMissing(open(this.path));
-    try {
-      const start = Buffer.alloc(MAX_HEADER_BYTES);
-      if (file) fs.readSync(file.fd, start, 0, start.length, 0);
-      const header = start.toString("utf8", 0, start.indexOf(NEWLINE) + 1);
-      const size = file ? fs.fstatSync(file.fd).size : 0;
-      const afresh = header !== this.header || size < this.size;
-      if (afresh && header) this.check(header);
-      let done = afresh ? Buffer.byteLength(header) : this.size;
-      const index = afresh ? new Index() : this.index;
-      const room = Buffer.allocUnsafe(header ? size - done : 0);
-      const rest = room.subarray(0, room.length && (await file?.read(room, 0, room.length, done))?.bytesRead);
-      // A last line without its ending is being written, or was torn by a kill.
-      for (let from = 0, to = rest.indexOf(NEWLINE) + 1; to > 0; from = to, to = rest.indexOf(NEWLINE, to) + 1) {
-        const line = this.parse(rest.toString("utf8", from, to));
-        index.apply(line);
-        done += to - from;
-        if (!afresh) onLine(line);
-        await pace();
-      }
-      [this.index, this.header, this.size] = [index, header, done];
-      if (afresh) onLine();
-    } finally {
-      await file?.close();
+    const header = this.readHeader();
+    const afresh = header !== this.header || (fs.statSync(this.path, { throwIfNoEntry: false })?.size ?? 0) < this.size;
+    if (afresh && header) this.check(header);
+    let done = afresh ? Buffer.byteLength(header) : this.size;
+    const rest = readFrom(this.path, done, header ? undefined : 0);
+    if (rest.length > 0 && this.readHeader() !== header) return this.catchUp(onLine);
+    const index = afresh ? new Index() : this.index;
+    for (const text of wholeLines(rest)) {
+      const line = this.parse(`${text}`);
+      index.apply(line);
+      done += text.length;
+      if (!afresh) onLine(line);
+      await pace();
     }
+    [this.index, this.header, this.size] = [index, header, done];
+    if (afresh) onLine();
   }
 
   append(line: Line): void {
@@ -218,6 +207,11 @@ export class Journal {
 
   private get temporary(): string {
     return `${this.path}.tmp`;
+  }
+
+  private readHeader(): string {
+    const [header = ""] = wholeLines(readFrom(this.path, 0, MAX_HEADER_BYTES));
+    return `${header}`;
   }
 
   private check(header: string): void {

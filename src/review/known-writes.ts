@@ -1,14 +1,15 @@
 // What file tools, undos, calls and the editor wrote lately, in any window. A command that ran meanwhile did not.
 import { appendFileSync, mkdirSync } from "node:fs";
-import { open, readdir, rm } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { serial } from "../base/async.ts";
 import { attempt } from "../base/errors.ts";
 import { unlessMissing } from "../disk/files.ts";
 import { hashOf } from "./blobs.ts";
-import { NEWLINE, type Version } from "./content.ts";
+import type { Version } from "./content.ts";
 import { pace } from "./pace.ts";
+import { readFrom, wholeLines } from "./tail.ts";
 
 const DAY_MS = 86_400_000;
 /** Past this, a command that changes a file after such a write counts as its uncertain author. */
@@ -130,23 +131,14 @@ export class KnownWrites {
   }
 
   private async readDay(day: number): Promise<void> {
-    const offset = this.offsets.get(day) ?? 0;
-    this.offsets.set(day, offset);
-    const file = await unlessMissing(open(this.fileOf(day)));
-    if (!file) return;
-    try {
-      const room = Buffer.allocUnsafe(Math.max(0, (await file.stat()).size - offset));
-      const rest = room.subarray(0, (await file.read(room, 0, room.length, offset)).bytesRead);
-      let from = 0;
-      for (let to = rest.indexOf(NEWLINE); to !== -1; from = to + 1, to = rest.indexOf(NEWLINE, from)) {
-        const note = to > from && attempt(() => noteSchema.parse(JSON.parse(rest.toString("utf8", from, to))));
-        if (note) this.take(note);
-        await pace();
-      }
-      this.offsets.set(day, offset + from);
-    } finally {
-      await file.close();
+    let offset = this.offsets.get(day) ?? 0;
+    for (const line of wholeLines(readFrom(this.fileOf(day), offset))) {
+      const note = line.length > 1 && attempt(() => noteSchema.parse(JSON.parse(`${line}`)));
+      if (note) this.take(note);
+      offset += line.length;
+      await pace();
     }
+    this.offsets.set(day, offset);
   }
 
   private fileOf(day: number): string {

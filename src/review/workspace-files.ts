@@ -1,5 +1,5 @@
 // Files as the user sees them: what is on disk or, where an editor has unsaved changes, what is in that editor.
-import { type BigIntStats, lstatSync, readFileSync, rmdirSync, rmSync } from "node:fs";
+import { type BigIntStats, lstatSync, readFileSync, realpathSync, rmdirSync, rmSync } from "node:fs";
 import { access, chmod, constants, mkdir, readFile, readlink, rename, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import { attempt, codeOf, OutriggerError } from "../base/errors.ts";
@@ -12,6 +12,7 @@ import { replaceFile } from "./replace-file.ts";
 
 /** Two writes within a few milliseconds can get the same times, so a file up to this size is also read again. */
 const MAX_REREAD_BYTES = 1024 * 1024;
+const MAX_QUICK_BYTES = 64 * 1024;
 const NO_FILE = "none";
 /** Stands for the mode of a file that is not there yet. */
 export const USUAL_MODE = 0o644;
@@ -82,9 +83,14 @@ const moved = (path: string): OutriggerError =>
 export const readOnly = (path: string): OutriggerError =>
   new OutriggerError("read-only-file", `${path} is read-only. Nothing was changed.`);
 
-const throughLink = async (path: string): Promise<boolean> => (await resolveLinks(dirname(path))) !== dirname(path);
+async function throughLink(path: string): Promise<boolean> {
+  const folder = dirname(path);
+  return (attempt(() => realpathSync.native(folder)) ?? (await resolveLinks(folder))) !== folder;
+}
 
 async function readWhole(path: string, size: number): Promise<Buffer> {
+  // Asking for a small file takes many times as long as reading it, and a rewind may read thousands.
+  if (size <= MAX_QUICK_BYTES) return readFileSync(path);
   if (size <= MAX_COVERED_FILE_BYTES) return readFile(path);
   const message = `${path} has ${Math.ceil(size / 2 ** 20)} MiB; file tools take 100 MiB at most. Use search or a command.`;
   throw new OutriggerError("too-large", message);
