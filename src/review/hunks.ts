@@ -1,6 +1,7 @@
 // Differences between two texts, by whole lines with their endings.
 import { diffArrays } from "diff";
 import { head } from "../base/text.ts";
+import { sharedLength } from "./line-diff.ts";
 
 interface Hunk {
   /** Where it starts in the old text, in characters. */
@@ -34,11 +35,14 @@ export const lineStart = (text: string, offset: number): number =>
 /** The lengths of the whole lines that both texts start and end with. Most of a large file is never split. */
 function sharedEnds(a: string, b: string): [number, number] {
   const shortest = Math.min(a.length, b.length);
-  let start = 0;
-  while (start < shortest && a.charCodeAt(start) === b.charCodeAt(start)) start++;
-  start = lineStart(a, start);
-  let end = 0;
-  while (end < shortest - start && a.charCodeAt(a.length - 1 - end) === b.charCodeAt(b.length - 1 - end)) end++;
+  const same = (inA: number, inB: number, count: number) => a.slice(inA, inA + count) === b.slice(inB, inB + count);
+  const start = lineStart(
+    a,
+    sharedLength(shortest, (done, count) => same(done, done, count)),
+  );
+  const end = sharedLength(shortest - start, (done, count) =>
+    same(a.length - done - count, b.length - done - count, count),
+  );
   const whole = [a, b].every((text) => text.length - end === start || text[text.length - end - 1] === "\n");
   const newline = a.indexOf("\n", a.length - end);
   return [start, whole ? end : newline === -1 ? 0 : a.length - newline - 1];

@@ -20,7 +20,7 @@ const QUICK_LINES = 200;
 const LINES_A_STEP = 2_048;
 
 /** The largest count up to `most` for which `same(done, count)` holds for every stretch before it. */
-function sharedLength(most: number, same: (done: number, count: number) => boolean): number {
+export function sharedLength(most: number, same: (done: number, count: number) => boolean): number {
   let done = 0;
   for (let step = 1 << 16; step >= 1; step >>= 2) while (done + step <= most && same(done, step)) done += step;
   return done;
