@@ -58,6 +58,7 @@ const bundles = [
     outfile: join(dist, "terminal-host.js"),
     external: ["@lydell/node-pty"],
   },
+  { ...node, entryPoints: ["src/workspace/checkpoints/worker.ts"], outfile: join(dist, "checkpoints.js") },
   // The compiler is apart, since most starts of a plugin do without it.
   {
     ...node,

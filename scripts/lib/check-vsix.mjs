@@ -35,7 +35,14 @@ export function problemsOf(files, target) {
   const programs = [windows ? "dist/bin/rg.exe" : "dist/bin/rg"];
   if (target.startsWith("darwin")) programs.push(`${pty}/spawn-helper`);
   const binaries = [...programs, `${pty}/${windows ? "conpty" : "pty"}.node`];
-  const bundles = ["extension.js", "features/start.mjs", "terminal-host.js", "webview/view.js", "webview/view.css"];
+  const bundles = [
+    "extension.js",
+    "features/start.mjs",
+    "terminal-host.js",
+    "checkpoints.js",
+    "webview/view.js",
+    "webview/view.css",
+  ];
   const others = ["LICENSE.txt", "readme.md", "media/icon.png", "dist/THIRD-PARTY-NOTICES.txt"];
   const file = (name) => files.get(`extension/${name}`);
   const all = [...files];
