@@ -41,6 +41,7 @@ export class Tree {
   private readonly unwatched = new Set<Folder>();
   /** A write through another hard link tells this folder's watcher nothing. */
   private readonly linked = new Map<Folder, Set<string>>();
+  /** The folders with something that is ignored or left out. */
   private readonly skipping = new Set<Folder>();
   private readonly rootInodes = new Map<Folder, number | undefined>();
   private apart = new Set<string>();
@@ -108,15 +109,17 @@ export class Tree {
     return survey;
   }
 
-  /** A checkout or `git add -f` can make git track something in an ignored folder. */
+  /** A checkout or `git add -f` can make git track what was ignored. */
   private suspectNewlyTracked(): void {
     const renewed = new Map<Repository, boolean>();
     for (const folder of new Set([...this.skipping, ...this.named.keys()])) {
-      const repository = folder.scope?.repository;
+      const { scope } = folder;
+      const repository = scope?.repository;
       if (!repository) continue;
       if (!renewed.has(repository)) renewed.set(repository, repository.refresh());
-      if (!renewed.get(repository)) continue;
-      for (const name of folder.skipped) if (name !== ".git") this.suspect(folder, name);
+      if (!renewed.get(repository) || !this.skipping.has(folder)) continue;
+      for (const name of folder.skipped) if (name !== ".git" && scope.coversFolder(name)) this.suspect(folder, name);
+      for (const [name, { ignored }] of folder.files) if (ignored && scope.tracked(name)) this.suspect(folder, name);
     }
   }
 
@@ -198,6 +201,7 @@ export class Tree {
     const scope = folder.scope as Scope;
     const tracked = scope.tracked(name);
     const ignored = !tracked && scope.ignored(name);
+    if (ignored) this.skipping.add(folder);
     if (before && !before.racy && sameStat(before, stats) && before.ignored === ignored) return;
     if (!before) this.files++;
     const how = this.unskip(folder, name) ? "uncovered" : arrival;
