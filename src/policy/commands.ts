@@ -6,6 +6,7 @@ import { isInside } from "../disk/paths.ts";
 import type { ShellRules } from "../protocol/settings.ts";
 import { showsWrite } from "./command-files.ts";
 import { hazardOf } from "./command-hazards.ts";
+import { lossOf } from "./command-losses.ts";
 import { type Call, type CommandParts, commandParts } from "./command-parts.ts";
 import { type Rule, readRules, resembles, startsWith, suggestRule } from "./command-rules.ts";
 
@@ -68,6 +69,15 @@ function ruleToSave(parts: CommandParts, allow: readonly Rule[]): string | undef
   return rule && isAllowed(parts, [...allow, ...readRules([rule])]) ? rule : undefined;
 }
 
+/** An allow rule lifts the question only if it spells the loss out: `git push --force` does, and `git push` does not. */
+function unacceptedLoss({ calls }: CommandParts, allow: readonly Rule[]): string | undefined {
+  const accepts = (call: Call, rule: Rule): boolean =>
+    rule.words.length === 0 ||
+    (startsWith(call, rule) && lossOf({ ...call, words: call.words.slice(0, rule.words.length) }) === lossOf(call));
+  const call = calls.find((each) => lossOf(each) && !allow.some((rule) => accepts(each, rule)));
+  return call && lossOf(call);
+}
+
 function decide(parts: CommandParts, rules: ShellRules, cwd: string): Omit<CommandVerdict, "writes"> {
   const wiped = hazardOf(parts, { cwd, home: homedir() });
   if (wiped) return { decision: "deny", reason: `A built-in rule denies this command: it would wipe ${wiped}.` };
@@ -81,6 +91,8 @@ function decide(parts: CommandParts, rules: ShellRules, cwd: string): Omit<Comma
   if (denied) return { decision: "deny", reason: `The rule "${denied.text}" denies this command.` };
   if (forTheRest(deny)) return { decision: "deny", reason: 'The rule "*" denies every command that no rule allows.' };
   if (asked) return { decision: "ask", reason: `The rule "${asked.text}" asks before this command.` };
+  const loss = unacceptedLoss(parts, allow);
+  if (loss) return { decision: "ask", reason: `This command ${loss}. A rewind cannot undo that.` };
   const guards = [...deny, ...ask];
   const possible = find(guards, "maybe");
   if (possible) {
