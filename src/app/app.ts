@@ -1,6 +1,7 @@
 // Wires the product together. It starts no process and reads no file.
 import { join } from "node:path";
 import { createBridge } from "../bridge/bridge.ts";
+import { followCallChanges } from "../chat/call-changes.ts";
 import { followChangeOwners } from "../chat/change-owners.ts";
 import { Chats } from "../chat/chats.ts";
 import { CurrentChat } from "../chat/current-chat.ts";
@@ -19,6 +20,7 @@ import { runChecks } from "../protocol/doctor.ts";
 import type { Hooks } from "../protocol/hooks.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import type { FindOwner } from "../review/ledger.ts";
+import type { Recorded } from "../review/recorder.ts";
 import { probeOnFirstUse } from "../sandbox/probe.ts";
 import { createClis } from "../terminals/clis.ts";
 import { createTerminals } from "../terminals/terminals.ts";
@@ -38,7 +40,10 @@ export type App = ReturnType<typeof createApp>;
 
 export function createApp(ports: Ports) {
   const { settings, storageDir } = ports;
-  const workspace = windowWorkspace(ports);
+  const workspace = windowWorkspace(ports, {
+    ledger: { record: (...found): Promise<Recorded> => files.ledger.record(...found) },
+    ended: ({ chatId }): Promise<void> => terminals.whenEnded(chatId),
+  });
   const sandbox = probeOnFirstUse(ports);
   const permitFor = gateOutsideChats(ports, workspace);
   const models = createModels({ ports });
@@ -58,6 +63,9 @@ export function createApp(ports: Ports) {
   const chatTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];
   const sideChats = new SideChats(chats, new ChatStore(join(storageDir, "side-chats")));
   const ownerOf: FindOwner = followChangeOwners(files.ledger, chats, sideChats);
+  followCallChanges(workspace.checkpoints, chats, (id) =>
+    chats.open(id).catch(async () => (await sideChats.get(id)).chat),
+  );
   const currentChat = new CurrentChat(chats);
   const modelChoice = modelChoices(currentChat, models.resolve);
   const intake = new Intake({ chats, sideChats, currentChat, modelChoice, attach: files.attach });
@@ -83,6 +91,7 @@ export function createApp(ports: Ports) {
       await bridge.dispose();
       await chats.dispose();
       await Promise.allSettled([plugins.dispose(), mcp.dispose()]);
+      await workspace.checkpoints.dispose();
       await Promise.allSettled([terminals.dispose(), models.dispose(), files.ledger.dispose()]);
     },
   };

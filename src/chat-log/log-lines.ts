@@ -45,6 +45,8 @@ export function isWhole(event: Fields, seq: number): boolean {
       return isText(event.callId) && isText(event.text);
     case "approval":
       return isObject(event.request);
+    case "call-changes":
+      return Array.isArray(event.files) && Array.isArray(event.notCovered);
     case "tasks":
       return Array.isArray(event.tasks);
     case "title":

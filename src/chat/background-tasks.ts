@@ -54,7 +54,7 @@ export class BackgroundTasks {
     return running.map(({ id, task }) => `Background task ${id} is running: ${oneLine(task, 200)}`).join("\n");
   }
 
-  start(parent: Chat, text: string): BackgroundTask {
+  start(parent: Chat, text: string, callId: string): BackgroundTask {
     const known = this.of(parent.id);
     if (known.filter(({ child }) => child).length >= MAX_RUNNING_TASKS) {
       throw new OutriggerError(
@@ -72,6 +72,7 @@ export class BackgroundTasks {
       new ChatLog(),
       {
         parentId: parent.role.parentId,
+        actsFor: { chatId: parent.id, callId },
         access: () => narrowest(access, parent.access),
         sideLimits: parent.role.sideLimits,
         tools: parent.lastTools?.filter(({ name }) => !NOT_FOR_TASKS.has(name)),

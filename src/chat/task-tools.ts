@@ -13,7 +13,9 @@ export function backgroundTaskTools(tasks: BackgroundTasks, chatOf: (id: string)
       "Start another agent on a separate piece of work, such as a wide search. It sees nothing of this chat, so say all that it needs. You are told when it finishes.",
     schema: z.object({ task: z.string().trim().min(1).max(100_000) }),
     prepare: ({ task }, context) =>
-      withinChat(async () => `Started background task ${tasks.start(chatOf(context.chatId), task).id}.`),
+      withinChat(
+        async () => `Started background task ${tasks.start(chatOf(context.chatId), task, context.callId).id}.`,
+      ),
   });
   const query = defineTool({
     name: "check_task",

@@ -95,6 +95,13 @@ function isWriter(call: Call): boolean {
   return WRITERS.test(name) || (WRITING_SUBCOMMANDS.get(name)?.test(operands[0]?.text ?? "") ?? false);
 }
 
+/** The words that may name a file which it writes. */
+export function writtenWords(parts: CommandParts): string[] {
+  const { created, moved, deleted } = effectsOf(parts);
+  const operands = parts.calls.filter(isWriter).flatMap((call) => dissect(call).operands.map(({ text }) => text));
+  return [...created, ...deleted, ...moved.flatMap(({ from, to }) => [from, to]), ...operands];
+}
+
 /** Whether it shows a write to anything but the temp folder. */
 export function showsWrite(parts: CommandParts): boolean {
   const { created, moved, deleted } = effectsOf(parts);

@@ -42,6 +42,15 @@ export interface ToolResult {
   detail?: ToolDetail;
 }
 
+export interface ChangedByCall {
+  path: string;
+  /** What a view calls it: relative to the working directory where it lies below that. */
+  name: string;
+  status: "added" | "modified" | "deleted" | "renamed";
+  /** The name that a renamed file had. */
+  from?: string;
+}
+
 export interface Failure {
   code: ErrorCode;
   message: string;
@@ -74,6 +83,16 @@ export type EventBody =
   | { type: "file-change"; path: string; before: string | null; after: string | null; callId?: string }
   /** The user kept or reverted changes: from here on the file is compared with `baseline`. */
   | { type: "file-review"; path: string; baseline: string | null; settled: boolean; reviewed?: string | null }
+  /** For the user only: what a command, plugin or server changed. One that runs on in the background has several. */
+  | {
+      type: "call-changes";
+      callId: string;
+      certain: boolean;
+      files: ChangedByCall[];
+      moreFiles: number;
+      notCovered: { name: string; reason: string }[];
+      moreNotCovered: number;
+    }
   /** The system prompt from here on. */
   | { type: "system"; text: string; pluginText: string[] }
   | { type: "options"; model?: string; reasoning?: Reasoning }

@@ -84,6 +84,19 @@ export class HostClient {
     return this.received.event((received) => received.id === id && listener(received.event));
   }
 
+  /** Never resolves for a process that outlives the window. */
+  whenEnded(id: string): Promise<void> {
+    return new Promise((resolve) => {
+      const check = (): void => {
+        if (this.holds(id) && !this.find(id)?.end) return;
+        watching.dispose();
+        resolve();
+      };
+      const watching = this.watch(id, check);
+      check();
+    });
+  }
+
   /** Lists a finished process that no host has. */
   keepGone(info: ProcessInfo): void {
     this.gone.add(info.id);

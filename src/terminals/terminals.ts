@@ -34,6 +34,8 @@ export interface Terminals extends TerminalApi {
   processes: Processes;
   /** For the model: what this chat still has running, or "" when nothing. Starts no process. */
   describeRunning(chatId: string): Promise<string>;
+  /** Resolves once the commands that a chat has running now have ended. */
+  whenEnded(chatId: string): Promise<void>;
   /** A terminal's screen and recent output as plain text. Rejects with code `not-found`. */
   capture(id: string): Promise<{ title: string; text: string }>;
   watchCommands(chat: Chat): ReturnType<typeof watchCommands>;
@@ -128,6 +130,11 @@ export function createTerminals({
       describeRunning(
         (await api.list()).filter(({ owner, end }) => !end && owner.kind === "agent" && owner.id === chatId),
       ),
+    async whenEnded(chatId) {
+      await client.existing();
+      const own = client.processes.filter(({ owner }) => owner.kind === "agent" && owner.id === chatId);
+      await Promise.all(own.map(({ id }) => client.whenEnded(id)));
+    },
     async capture(id) {
       const info = await api.get(id);
       return {

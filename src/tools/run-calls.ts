@@ -13,6 +13,7 @@ import type { Settings } from "../protocol/settings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { createGate, type SideChatLimits } from "./gate.ts";
 import type { Tool, ToolContext } from "./tool.ts";
+import { type Afterwork, runWatched } from "./watch-call.ts";
 
 /** About 30,000 tokens. Our own tools stay below it; this holds for plugins and MCP servers. */
 export const MAX_RESULT_CHARS = 120_000;
@@ -35,6 +36,8 @@ export interface CallerRole {
   /** Set in a side chat and in its background tasks. */
   parentId?: string;
   sideLimits?: SideChatLimits;
+  /** Set in a background task, whose changes belong to the call that started it. */
+  actsFor?: { chatId: string; callId: string };
   /** Takes approvals to another chat's view. */
   requestApproval?(request: ApprovalRequest, asker: Asker): Promise<ApprovalAnswer>;
 }
@@ -85,7 +88,12 @@ export function gateOf(
   });
 }
 
-function contextFor(chat: CallingChat, call: ToolCall, { turn, step, signal }: StepPosition): ToolContext {
+function contextFor(
+  chat: CallingChat,
+  call: ToolCall,
+  { turn, step, signal }: StepPosition,
+  afterwork: Afterwork[],
+): ToolContext {
   const { environment, workspace, role, replies } = chat;
   const asker = { callId: call.id, turn, step, signal };
   const gate = gateOf(chat, asker);
@@ -101,6 +109,7 @@ function contextFor(chat: CallingChat, call: ToolCall, { turn, step, signal }: S
     progress(update) {
       if (chat.state.openCalls.includes(call)) chat.live.update({ type: "progress", callId: call.id, ...update });
     },
+    goesOn: (work) => void afterwork.push(work),
     record: (event) => void chat.log.append(event),
     remembered: () => remembered(chat.log).events,
     ask: (question, options) => replies.ask(question, options, asker),
@@ -119,7 +128,8 @@ async function execute(
       ok: false,
       text: `There is no tool named ${call.name}. The tools are: ${tools.map(({ name }) => name).join(", ")}.`,
     };
-  const context = contextFor(chat, call, position);
+  const afterwork: Afterwork[] = [];
+  const context = contextFor(chat, call, position, afterwork);
   const { chatId: sessionId, turn, step, callId, signal } = context;
   context.progress({});
   await context.hooks.fire(
@@ -128,7 +138,13 @@ async function execute(
     signal,
   );
   const prepared = await tool.prepare(parseArguments(call), context);
-  return prepared.run(await context.permit(prepared.need));
+  const { need } = prepared;
+  const grant = await context.permit(need);
+  const author = chat.role.actsFor ?? { chatId: chat.id, callId };
+  const { checkpoints } = chat.workspace;
+  return runWatched({ checkpoints, author, call, need, grant, afterwork, log: chat.log, signal }, () =>
+    prepared.run(grant),
+  );
 }
 
 /** Never rejects: whatever happens, a call has one result. */

@@ -6,6 +6,7 @@ import type { Hooks } from "../protocol/hooks.ts";
 import type { ToolSpec } from "../protocol/messages.ts";
 import { validate } from "../protocol/validate.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { Afterwork } from "./watch-call.ts";
 
 /** Everything about one call. Calls that run at once never share it. */
 export interface ToolContext {
@@ -26,6 +27,8 @@ export interface ToolContext {
   /** The gate, for a need that shows only while the call runs. */
   readonly permit: Permit;
   progress(update: { output?: string; processId?: string }): void;
+  /** Says that work goes on after the call has returned, so that what it changes is still put down to the call. */
+  goesOn(work: Afterwork): void;
   record(event: EventBody): void;
   /** The events that the model still has in its context: not rewound, not compacted. */
   remembered(): readonly ChatEvent[];

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { resolveLinks } from "../disk/paths.ts";
 import type { Boundary } from "../protocol/access.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
+import { type CheckpointEnvironment, Checkpoints } from "./checkpoints/checkpoints.ts";
 
 /** The folders that a chat works in, and what lies out of its reach. */
 export interface Workspace {
@@ -10,6 +11,7 @@ export interface Workspace {
   readonly id: string;
   /** Where relative paths start. */
   readonly cwd: string;
+  readonly checkpoints: Checkpoints;
   trusted(): boolean;
   boundary(): Promise<Boundary>;
   /** The same folders, with another working directory. */
@@ -66,8 +68,13 @@ function trackBoundary(ports: WindowPorts): () => Promise<Boundary> {
 }
 
 /** The folders that the window has open, as they change. Its working directory is the first, or else the home folder. */
-export function windowWorkspace(ports: WindowPorts): Workspace {
+export function windowWorkspace(
+  ports: WindowPorts,
+  changes: Pick<CheckpointEnvironment, "ledger" | "ended">,
+): Workspace {
   const boundary = trackBoundary(ports);
+  const { distDir, storageDir, env } = ports;
+  const checkpoints = new Checkpoints({ distDir, storageDir, env, boundary, ...changes });
   const at = (cwd?: string): Workspace => ({
     id: "window",
     get cwd() {
@@ -75,6 +82,7 @@ export function windowWorkspace(ports: WindowPorts): Workspace {
     },
     trusted: () => ports.workspace.trusted(),
     boundary,
+    checkpoints,
     at,
   });
   return at();

@@ -113,7 +113,7 @@ test("a chat whose background task runs is not taken over by another window, and
   const { first, second, same } = await twoWindows();
   const held = heldStep();
   first.model.script(held.step);
-  first.app.chats.tasks.start(first.chat, "Search widely");
+  first.app.chats.tasks.start(first.chat, "Search widely", "call");
   await held.arrived;
   await expect(second.app.chats.delete(same.id)).rejects.toMatchObject({ code: "chat-busy" });
   await first.reload();

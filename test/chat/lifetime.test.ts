@@ -42,7 +42,7 @@ const HOLDERS = {
   "a background task": async ({ app, model }, chat) => {
     const held = heldStep();
     model.script(held.step);
-    const task = app.chats.tasks.start(chat, "Count");
+    const task = app.chats.tasks.start(chat, "Count", "call");
     await held.arrived;
     return () => chat.stop().then(() => task.done);
   },

@@ -110,7 +110,7 @@ test("a rewind waits for a background task to stop, and takes back what it wrote
   const { writeTool, arrived } = slowToStop(chat.lastTools.find(({ name }) => name === "write"));
   chat.lastTools = [writeTool];
   model.script(call("write", { path, content: "x" }));
-  const task = app.chats.tasks.start(chat, "Write it");
+  const task = app.chats.tasks.start(chat, "Write it", "call");
   await arrived;
   await rewind(app.files.review, chat);
   await task.done;

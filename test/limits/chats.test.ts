@@ -57,7 +57,7 @@ test("of 40 background tasks 4 run, and finished ones make room", async () => {
   );
   held.release("Counted.");
   await Promise.all(app.chats.tasks.of(chat.id).map(({ done }) => done));
-  const another = app.chats.tasks.start(chat, "Count again");
+  const another = app.chats.tasks.start(chat, "Count again", "call");
   await another.done;
   expect(another.status).toBe("completed");
 });

@@ -75,6 +75,8 @@ async function prepareLocal(
       timeoutMs: timeoutSec > 0 ? timeoutSec * 1_000 : undefined,
       notify: background && notifyOnExit,
     });
+    const ended = shell.client.whenEnded(started.id);
+    if (background) context.goesOn({ ended, awaited: false });
     const onPipes = started.ptyProblem && `It runs on pipes, not in a terminal: ${started.ptyProblem}`;
     const onward = notifyOnExit ? "You will be told when it exits." : "Use process to follow it.";
     if (background) return resultOf(started, "", [onPipes, onward]);
@@ -85,6 +87,7 @@ async function prepareLocal(
     const { info, text } = reading;
     if (!info.end) shell.turns.yielded(info);
     const held = await takeHeld(info, context.signal);
+    if (!info.end) context.goesOn({ ended, awaited: true });
     const moved = await shell.followFolder(info);
     const failed = info.end !== undefined && (info.end.code !== 0 || info.end.timedOut);
     const result = readingResult(reading, [

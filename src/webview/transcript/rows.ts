@@ -7,7 +7,7 @@ export type Row = { key: string; inherited?: boolean } & (
   | { kind: "event"; event: EventOf<Shown> }
   /** Without an event it is the reply being streamed. */
   | { kind: "reply"; event?: EventOf<"assistant"> }
-  | { kind: "call"; call: ToolCall; result?: EventOf<"tool-result"> }
+  | { kind: "call"; call: ToolCall; result?: EventOf<"tool-result">; changes?: EventOf<"call-changes">[] }
 );
 
 export const isBoundary = (event?: ChatEvent): boolean => event?.type === "note" && event.kind === "boundary";
@@ -46,6 +46,9 @@ export function rowsOf(events: readonly ChatEvent[], replyKey: (event?: ChatEven
     } else if (event.type === "tool-result") {
       const row = calls.get(event.callId);
       if (row) row.result = event;
+    } else if (event.type === "call-changes") {
+      const row = calls.get(event.callId);
+      if (row) row.changes = [...(row.changes ?? []), event];
     } else if (isShown(event)) {
       if (isBoundary(event)) for (const row of rows) row.inherited = true;
       rows.push({ kind: "event", key: `${event.seq}`, event });

@@ -6,6 +6,7 @@ import { activity, events, following, hasEarlier, isSide, prependPage, progress,
 import { Button, Icon, IconButton } from "../controls.tsx";
 import { perform, sessionId } from "../host.ts";
 import { Offscreen, Viewport, watchWithin } from "../offscreen.tsx";
+import { CallChanges } from "./call-changes.tsx";
 import { EventRow } from "./event-row.tsx";
 import { Reply } from "./messages.tsx";
 import { isBoundary, partsText, type Row, rowsOf } from "./rows.ts";
@@ -33,12 +34,20 @@ function wordsOf(row: Row): string {
 }
 
 function contentOf(row: Row, latest: boolean): VNode {
-  if (row.kind === "call") return <ToolCallRow id={row.key} call={row.call} result={row.result} />;
+  if (row.kind === "call") {
+    return (
+      <>
+        <ToolCallRow id={row.key} call={row.call} result={row.result} />
+        {row.changes && <CallChanges id={row.key} events={row.changes} />}
+      </>
+    );
+  }
   return row.kind === "reply" ? <Reply id={row.key} event={row.event} /> : <EventRow row={row} latest={latest} />;
 }
 
 /** Rows are made anew for each event, and what they are made of is not. */
 const sourceOf = (row: Row): object | undefined => (row.kind === "call" ? (row.result ?? row.call) : row.event);
+const lastChangeOf = (row: Row): object | undefined => (row.kind === "call" ? row.changes?.at(-1) : undefined);
 
 class RowView extends Component<{ row: Row; latest: boolean }, { error?: unknown }> {
   /** One bad event in a stored chat must not blank the whole view. */
@@ -48,7 +57,10 @@ class RowView extends Component<{ row: Row; latest: boolean }, { error?: unknown
 
   override shouldComponentUpdate({ row, latest }: RowView["props"], { error }: RowView["state"]): boolean {
     const { props, state } = this;
-    const sameRow = sourceOf(row) === sourceOf(props.row) && row.inherited === props.row.inherited;
+    const sameRow =
+      sourceOf(row) === sourceOf(props.row) &&
+      lastChangeOf(row) === lastChangeOf(props.row) &&
+      row.inherited === props.row.inherited;
     return !sameRow || latest !== props.latest || error !== state.error;
   }
 

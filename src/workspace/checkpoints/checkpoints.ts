@@ -35,8 +35,6 @@ export interface CheckpointEnvironment {
 
 /** Nothing here rejects: a failure is recorded as files that are not covered. */
 export interface CallWatch {
-  /** Records what has changed so far. */
-  look(): Promise<void>;
   /** From now on nobody waits for the call, so what changes may be the user's. */
   toBackground(): Promise<void>;
   end(): Promise<void>;
@@ -57,7 +55,7 @@ export class Checkpoints {
   private readonly timers = new Map<"poll" | "audit" | "rest", NodeJS.Timeout>();
   private pollMs = POLL_MS.least;
   private nextAuditMs = 0;
-  private inherited = false;
+  private inherited: "begun" | "done" | undefined;
   private closed = false;
 
   constructor(private readonly environment: CheckpointEnvironment) {
@@ -70,8 +68,10 @@ export class Checkpoints {
   }
 
   /** Records what running calls, and those of a window that was closed or killed, have changed so far. */
-  look(): Promise<void> {
-    return this.step(() => (this.running.length > 0 ? this.compare() : this.inherit()));
+  async look(): Promise<void> {
+    // With nothing to record, nobody has to wait for a first checkpoint.
+    if (this.running.length === 0 && this.inherited === "done") return;
+    await this.patiently(this.step(() => (this.running.length > 0 ? this.compare() : this.inherit())));
   }
 
   /** Resolves once the call may start. Rejects only on `signal`. */
@@ -93,7 +93,6 @@ export class Checkpoints {
     if (problem) await this.recordFailure([span], `no checkpoint could be taken before the call (${problem})`);
     const wait = async (work: Promise<void>): Promise<void> => void (await this.patiently(work));
     return {
-      look: () => wait(this.look()),
       toBackground: () =>
         wait(
           this.step(async () => {
@@ -227,7 +226,7 @@ export class Checkpoints {
   private async inherit(): Promise<void> {
     const [root] = this.inherited ? [] : (await this.environment.boundary()).roots;
     if (!root) return;
-    this.inherited = true;
+    this.inherited = "begun";
     for (const place of await inheritPlaces(this.environment.storageDir, root)) {
       await this.stop(removePlace);
       const calls = await (await this.start(place)).ask("resume");
@@ -240,6 +239,7 @@ export class Checkpoints {
         void this.environment.ended(span.call).then(end, end);
       }
     }
+    this.inherited = "done";
   }
 
   private async start(place: string): Promise<Thread> {

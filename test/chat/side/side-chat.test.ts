@@ -333,7 +333,7 @@ test("with no sandbox, a read-only side chat cannot write through a background t
   vi.spyOn(Launcher.prototype, "missingSandbox").mockResolvedValue("There is no sandbox.");
   onTestFinished(() => void vi.restoreAllMocks());
   world.model.script(call("shell", { command: `python3 -c "open('a.txt','w')"` }));
-  await world.app.chats.tasks.start(world.side.chat, "Write it").done;
+  await world.app.chats.tasks.start(world.side.chat, "Write it", "call").done;
   expect(world.model.requests.map(whole).join()).toMatch(/Refused: this side chat is read-only/);
 });
 

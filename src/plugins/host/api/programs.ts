@@ -68,6 +68,7 @@ export class Programs {
     const owner = { kind: "plugin", id: plugin.id } as const;
     const title = `${plugin.id}: ${oneLine(text, 60)}`;
     const handle = await environment.processes.launch({ owner, title, run, cwd, env, pty, grant, timeoutMs, onOutput });
+    if (grant.access !== "read-only") call.tool?.goesOn({ ended: handle.exit, awaited: false });
     return { handle, cwd, grant, command };
   }
 }
