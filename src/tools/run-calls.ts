@@ -11,6 +11,7 @@ import type { Hooks } from "../protocol/hooks.ts";
 import type { ToolCall } from "../protocol/messages.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { asMeant } from "./as-meant.ts";
 import { createGate, type SideChatLimits } from "./gate.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 import { type Afterwork, runWatched } from "./watch-call.ts";
@@ -137,7 +138,7 @@ async function execute(
     { sessionId, turn, step, callId, name: call.name, arguments: call.arguments },
     signal,
   );
-  const prepared = await tool.prepare(parseArguments(call), context);
+  const prepared = await tool.prepare(asMeant(parseArguments(call), tool.parameters), context);
   const { need } = prepared;
   const grant = await context.permit(need);
   const author = chat.role.actsFor ?? { chatId: chat.id, callId };
