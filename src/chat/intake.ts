@@ -1,7 +1,8 @@
 // The one way into a chat for what a view, a command or the bridge sends.
 import { deferred } from "../base/async.ts";
 import { OutriggerError } from "../base/errors.ts";
-import type { Attachment, Prompt, TurnResult } from "../protocol/events.ts";
+import type { Attachment, Mentioned, Prompt, TurnResult } from "../protocol/events.ts";
+import { MAX_IMAGES } from "../protocol/view-constants.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Chat } from "./chat.ts";
 import type { Chats } from "./chats.ts";
@@ -30,7 +31,7 @@ interface IntakeNeeds {
   sideChats: SideChats;
   currentChat: CurrentChat;
   modelChoice(chat: Chat): ModelChoice;
-  attach(workspace: Workspace, mention: string): Promise<Attachment | undefined>;
+  attach(workspace: Workspace, mention: string): Promise<Mentioned | undefined>;
 }
 
 export class Intake {
@@ -76,8 +77,13 @@ export class Intake {
   private async withMentions({ workspace }: Chat, prompt: Prompt, editor?: TypingEditor): Promise<Prompt> {
     if (!editor) return prompt;
     const resolve = async (word: string) => editor.mention(word) ?? this.needs.attach(workspace, word);
-    const attachments = await attachmentsOf(prompt.text, resolve);
-    return attachments.length > 0 ? { ...prompt, attachments } : prompt;
+    const mentioned = await attachmentsOf(prompt.text, resolve);
+    if (mentioned.length === 0) return prompt;
+    const images = [...(prompt.images ?? []), ...mentioned.flatMap(({ image }) => image ?? [])];
+    if (images.length > MAX_IMAGES)
+      throw new OutriggerError("too-large", `A prompt can have ${MAX_IMAGES} images, with those that it mentions.`);
+    const attachments = mentioned.map(({ label, text }) => ({ label, text }));
+    return { ...prompt, attachments, ...(images.length > 0 && { images }) };
   }
 }
 

@@ -1,6 +1,6 @@
 // What the user types in a message box: a slash command, or a prompt with mentions.
 import { OutriggerError } from "../base/errors.ts";
-import type { Attachment } from "../protocol/events.ts";
+import type { Mentioned } from "../protocol/events.ts";
 
 export const MAX_ATTACHMENTS = 50;
 /** Pasted code is full of `@` words. Past this many different ones, the rest stay text. */
@@ -39,10 +39,10 @@ function readings(word: string): string[] {
 /** What the mentions in `text` stand for. One that `resolve` does not know stays text. */
 export async function attachmentsOf(
   text: string,
-  resolve: (mention: string) => Promise<Attachment | undefined>,
-): Promise<Attachment[]> {
+  resolve: (mention: string) => Promise<Mentioned | undefined>,
+): Promise<Mentioned[]> {
   const tried = new Set<string>();
-  const found = new Map<string, Attachment>();
+  const found = new Map<string, Mentioned>();
   for (const [, quoted, word = ""] of text.matchAll(MENTION)) {
     if (tried.has(quoted ?? word)) continue;
     if (tried.add(quoted ?? word).size > MAX_MENTIONS_TRIED) break;

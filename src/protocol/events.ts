@@ -14,6 +14,11 @@ export interface Attachment {
   text: string;
 }
 
+/** An attachment on its way into a prompt, where a picture joins the prompt's images. */
+export interface Mentioned extends Attachment {
+  image?: Image;
+}
+
 /** Something that the model is told, which the user did not type as a prompt. */
 export interface Note {
   kind: "boundary" | "digest" | "side-chat" | "process" | "task" | "instructions" | "context";

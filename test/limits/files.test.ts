@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { workspaceWith } from "../tools/files/support.ts";
 
-test("a mentioned folder names all of 300 files, and 300 of 3,000 with a count of the rest", async () => {
+test("a mentioned folder names all of 300 files, and of 3,000 as many as fit, with a count", async () => {
   const filesIn = (folder: string, length: number) => Array.from({ length }, (_, index) => [`${folder}/${index}`, ""]);
   const { app } = await workspaceWith(Object.fromEntries([...filesIn("full", 300), ...filesIn("over", 3_000)]));
   const lines = async (mention: string) => (await app.files.attach(app.workspace, mention)).text.split("\n");
   expect(await lines("full/")).toHaveLength(300);
-  expect((await lines("over/")).slice(300)).toEqual(["[2700 more files. List them with search.]"]);
+  expect((await lines("over/")).slice(300)).toEqual(["[3000 files in all. List more with search.]"]);
 });
 
 test("a mentioned file of 2,000 lines is whole, and one of 200,000 is cut and says so", async () => {

@@ -23,7 +23,7 @@ export function editTool(environment: FileEnvironment): Tool {
         path: args.path,
         blind: { before: args.oldText, after: args.newText },
         async apply({ path, name, bytes, decoded }) {
-          if (!bytes) throw await missingFile(name, path);
+          if (!bytes) throw await missingFile(context, name, path);
           if (!decoded) throw new OutriggerError("binary", binaryNote(name, bytes));
           const { text, count } = replaceText(decoded.text, args);
           return { text, summary: count === 1 ? `Edited ${name}.` : `Edited ${name} in ${count} places.` };

@@ -5,6 +5,7 @@ import { isInside, resolveLinks } from "../../disk/paths.ts";
 import type { Ledger } from "../../review/ledger.ts";
 import type { WorkspaceFiles } from "../../review/workspace-files.ts";
 import type { Instructions } from "./instructions.ts";
+import { asStored } from "./look-alike.ts";
 import type { Ripgrep } from "./ripgrep.ts";
 import type { SeenFiles } from "./seen-files.ts";
 
@@ -35,8 +36,8 @@ export const pathArgument = z
   .describe("Absolute, or relative to the working directory");
 
 /** Where a path that a model or the user gave really leads. */
-export function locate(cwd: string, path: string, home = homedir()): Promise<string> {
-  return resolveLinks(/^~([/\\]|$)/.test(path) ? join(home, path.slice(1)) : resolve(cwd, path));
+export async function locate(cwd: string, path: string, home = homedir()): Promise<string> {
+  return resolveLinks(await asStored(/^~([/\\]|$)/.test(path) ? join(home, path.slice(1)) : resolve(cwd, path)));
 }
 
 /** Relative, with forward slashes, for what lies below `cwd`. */

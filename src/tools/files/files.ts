@@ -1,4 +1,4 @@
-import type { Attachment, Note } from "../../protocol/events.ts";
+import type { Mentioned, Note } from "../../protocol/events.ts";
 import type { WindowPorts } from "../../protocol/ports.ts";
 import { type FindOwner, Ledger } from "../../review/ledger.ts";
 import { Review } from "../../review/review.ts";
@@ -13,6 +13,7 @@ import { readTool } from "./read.ts";
 import { Ripgrep } from "./ripgrep.ts";
 import { searchTool } from "./search.ts";
 import { SeenFiles } from "./seen-files.ts";
+import { Suggestions } from "./suggestions.ts";
 import { writeTool } from "./write.ts";
 
 /** What file tools need from the editor. All optional, so that the core runs without one. */
@@ -28,7 +29,7 @@ export interface Files {
   /** Paths relative to the working directory that match what follows an `@`, best first. Folders end in a slash. */
   suggest(workspace: Workspace, query: string): Promise<string[]>;
   /** What `@path` stands for, capped, or `undefined` when there is no such file or folder. */
-  attach(workspace: Workspace, path: string): Promise<Attachment | undefined>;
+  attach(workspace: Workspace, path: string): Promise<Mentioned | undefined>;
   ledger: Ledger;
   review: Review;
 }
@@ -54,10 +55,11 @@ export function createFiles(
   };
   const tools = [readTool, writeTool, editTool, searchTool].map((create) => create(environment));
   const mentions = new Mentions(environment);
+  const suggestions = new Suggestions(environment.ripgrep);
   return {
     tools: () => tools,
     instructions: (workspace) => environment.instructions.atStart(workspace),
-    suggest: (workspace, query) => mentions.suggest(workspace, query),
+    suggest: (workspace, query) => suggestions.suggest(workspace, query),
     attach: (workspace, path) => mentions.attach(workspace, path),
     ledger,
     review: new Review(ledger),

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, parse } from "node:path";
 import * as z from "zod";
@@ -6,6 +7,7 @@ import type { ToolResult } from "../../protocol/events.ts";
 import { defineTool, type Tool, type ToolContext } from "../tool.ts";
 import { type FileEnvironment, locate, pathArgument, shortPath } from "./environment.ts";
 import { asImage, binaryNote, excerpt, MAX_LINES } from "./excerpt.ts";
+import { inOtherFolders } from "./places.ts";
 
 const schema = z.object({
   path: pathArgument,
@@ -13,13 +15,19 @@ const schema = z.object({
   limit: z.int().min(1).nullish().describe("How many lines"),
 });
 
-/** Names the files beside it that differ only in letter case or extension. */
-export async function missingFile(name: string, path: string): Promise<OutriggerError> {
+/** Names the files beside it that differ only in letter case or extension, or the same path in another folder. */
+export async function missingFile(
+  { cwd, workspace }: ToolContext,
+  name: string,
+  path: string,
+): Promise<OutriggerError> {
   const stem = (file: string): string => parse(file).name.normalize().toLowerCase();
   // Only the hint is lost.
   const siblings = await readdir(dirname(path)).catch(() => []);
   const similar = siblings.filter((file) => stem(file) === stem(basename(path))).slice(0, 5);
-  const hint = similar.length > 0 ? `Its folder has ${similar.join(", ")}.` : "Find it with search.";
+  const other = inOtherFolders(cwd, name, await workspace.boundary()).find((candidate) => existsSync(candidate));
+  const beside = similar.length > 0 ? `Its folder has ${similar.join(", ")}.` : "Find it with search.";
+  const hint = other ? `The workspace has ${other}.` : beside;
   return new OutriggerError("not-found", `There is no file ${name}. ${hint}`);
 }
 
@@ -31,7 +39,7 @@ export function readTool({ files, instructions, seen, home }: FileEnvironment): 
   ): Promise<ToolResult> {
     const name = shortPath(context.cwd, path);
     const { bytes, unsaved } = await files.read(path);
-    if (!bytes) throw await missingFile(name, path);
+    if (!bytes) throw await missingFile(context, name, path);
     await seen.note(context, path, bytes);
     const image = asImage(bytes);
     if (image) return { ok: true, text: `${name} is an image (${image.mediaType}).`, images: [image] };

@@ -2,6 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
+import { globToRegExp } from "../../base/glob.ts";
+import { appearance } from "./look-alike.ts";
 
 const TIMEOUT_MS = 30_000;
 const MAX_ERROR_LENGTH = 2000;
@@ -21,12 +23,26 @@ export interface Match {
   text: string;
 }
 
+/** Ripgrep's own `--glob` would let in ignored files. A file type does not, but it can only go by the name. */
+function filterFor(given: string | undefined): { args: string[]; takes(path: string): boolean } {
+  const glob = given?.replace(/^\.\//, "");
+  if (!glob || glob.startsWith("!")) return { args: glob ? [`--glob=${glob}`] : [], takes: () => true };
+  const whole = glob.includes("/") ? glob.replace(/^\//, "").replace(/\/$/, "/**") : `**/${glob}`;
+  const regex = globToRegExp(appearance(whole), { braces: true });
+  if (!regex) throw new OutriggerError("bad-arguments", `There is an error parsing glob ${glob}: check its brackets.`);
+  const ending = /\.(\w+|\{\w+(,\w+)*\})$/.exec(glob)?.[0];
+  return {
+    args: ending ? [`--type-add=wanted:*${ending}`, "--type=wanted"] : [],
+    takes: (path) => regex.test(appearance(path)),
+  };
+}
+
 /** Callbacks return false once they have enough. Paths are relative to `cwd`. Each call resolves with whether it saw all. */
 export class Ripgrep {
   constructor(private readonly distDir: string) {}
 
   listFiles(run: RipgrepRun, onFile: (path: string) => boolean): Promise<boolean> {
-    return this.run(["--files"], run, /([^\0]*)\0/y, ([, path = ""]) => onFile(path.replace(/^\.\//, "")));
+    return this.run(["--files"], run, /([^\0]*)\0/y, onFile);
   }
 
   findLines(pattern: string, run: RipgrepRun, onMatch: (match: Match) => boolean): Promise<boolean> {
@@ -37,8 +53,7 @@ export class Ripgrep {
       [...args, ...cut],
       run,
       /([^\0\n]*)\0(\d+):([^\n]*?)\r?\n|[^\n]*\n/y,
-      ([, path, line, text = ""]) =>
-        path === undefined ? true : onMatch({ path: path.replace(/^\.\//, ""), line: Number(line), text }),
+      (path, [, , line, text = ""]) => onMatch({ path, line: Number(line), text }),
     );
   }
 
@@ -46,12 +61,11 @@ export class Ripgrep {
     args: string[],
     { cwd, file, glob, signal }: RipgrepRun,
     record: RegExp,
-    onRecord: (fields: RegExpExecArray) => boolean,
+    onRecord: (path: string, fields: RegExpExecArray) => boolean,
   ): Promise<boolean> {
-    // A glob overrides ignore files, so one that matches everything would let in all of node_modules.
-    const globs = glob && !/^(\*\*\/)?\*+$/.test(glob) ? [`--glob=${glob.replace(/^\.\//, "")}`] : [];
+    const filter = filterFor(file ? undefined : glob);
     const program = join(this.distDir, "bin", process.platform === "win32" ? "rg.exe" : "rg");
-    const child = spawn(program, [...ALWAYS, ...args, ...globs, "--glob=!.git", "--", `./${file ?? ""}`], {
+    const child = spawn(program, [...ALWAYS, ...args, ...filter.args, "--glob=!.git", "--", `./${file ?? ""}`], {
       cwd,
       signal,
       timeout: TIMEOUT_MS,
@@ -70,10 +84,14 @@ export class Ripgrep {
       let done = 0;
       for (let fields = record.exec(pending); fields && !enough; fields = record.exec(pending)) {
         done = record.lastIndex;
-        enough = !onRecord(fields);
+        const path = fields[1]?.replace(/^\.\//, "");
+        if (path !== undefined && filter.takes(path)) enough = !onRecord(path, fields);
       }
       pending = pending.slice(done);
       if (enough) child.kill();
+      // Node would otherwise hand over megabytes in one turn.
+      child.stdout.pause();
+      setImmediate(() => child.stdout.resume());
     });
     const [code] = await once(child, "close").catch((error: unknown) => {
       signal?.throwIfAborted();

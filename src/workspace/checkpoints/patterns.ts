@@ -1,5 +1,5 @@
 // The patterns of .gitignore and .gitattributes files.
-import { attempt } from "../../base/errors.ts";
+import { globToRegExp } from "../../base/glob.ts";
 
 interface Pattern {
   regex: RegExp;
@@ -17,36 +17,12 @@ export interface Patterns {
   outer: Patterns | undefined;
 }
 
-const TOKEN = /\\.|(?<=^|\/)\*{2,}(?:\/|$)|\*+|\?|\[[!^]?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|./gs;
-const CLASSES: Record<string, string> = {
-  alpha: "a-zA-Z",
-  digit: "0-9",
-  alnum: "a-zA-Z0-9",
-  upper: "A-Z",
-  lower: "a-z",
-  space: "\\s",
-  blank: " \\t",
-  xdigit: "0-9a-fA-F",
-};
-// As git assumes when it makes a repository on these systems.
-const FLAGS = process.platform === "linux" ? "s" : "si";
-
-function translate(token: string): string {
-  if (token === "?") return "[^/]";
-  if (/^\*{2,}\/$/.test(token)) return "(?:.*/)?";
-  if (token.startsWith("*")) return "[^/]*";
-  if (token.length > 2) {
-    const set = token.replace(/^\[!/, "[^").replace(/^(\[\^?)\]/, "$1\\]");
-    return `(?!/)${set.replace(/\[:(\w+):\]/g, (_, name: string) => CLASSES[name] ?? "")}`;
-  }
-  return token.slice(-1).replace(/[^\w/]/, (sign) => (sign < "\x80" ? `\\${sign}` : sign));
-}
-
 function compile(text: string): Pattern[] {
   const negated = text.startsWith("!");
   const glob = text.slice(Number(negated)).replace(/\/$/, "");
-  const source = glob.replace(/^\//, "").replace(/\/\*{2,}$/, "/**/?*");
-  const regex = attempt(() => new RegExp(`^${source.replace(TOKEN, translate)}$`, FLAGS));
+  // As git assumes when it makes a repository on these systems.
+  const anyCase = process.platform !== "linux";
+  const regex = globToRegExp(glob.replace(/^\//, ""), { anyCase });
   return regex ? [{ regex, negated, anchored: glob.includes("/"), foldersOnly: text.endsWith("/") }] : [];
 }
 
