@@ -47,6 +47,8 @@ export async function runWatched(watched: WatchedRun, run: () => Promise<ToolRes
   const { checkpoints, author, need, grant, afterwork, log, signal } = watched;
   const { kind, title = "", subject = "" } = labelled(watched.call);
   if (!changesUnseen(need, grant)) {
+    // What a running command did to the file would be lost under the edit.
+    if (need.kind === "write") await checkpoints.look();
     // Whoever has just seen a command end expects to see its changes too.
     return kind === "process" ? run().finally(() => checkpoints.look()) : run();
   }

@@ -107,7 +107,7 @@ export function limitsPage(): string {
 
 ${table(["What", "Limit", "Past it"], LIMITS)}
 
-The others are on the pages for [the chat view](chat-view.md#limits), [models](models.md#failures), [files](edits.md#file-tools), [review](review.md#limits), [terminals](terminals.md#limits),
+The others are on the pages for [the chat view](chat-view.md#limits), [models](models.md#failures), [files](edits.md#file-tools), [review](review.md#limits), [checkpoints](checkpoints.md#limits), [terminals](terminals.md#limits),
 [command rules](commands.md#limits), [installing plugins](plugins.md#limits), [running plugins](plugin-api.md#limits) and
 [MCP](mcp.md#limits).
 `;

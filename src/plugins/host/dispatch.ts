@@ -122,7 +122,9 @@ export function createDispatcher(
     abortable(
       inTurn(async () => {
         signal?.throwIfAborted();
-        return gate(need, signal);
+        const grant = await gate(need, signal);
+        if (need.kind !== "read") await Promise.all(Array.from(host.changeWatchers, (watcher) => watcher()));
+        return grant;
       }),
       signal,
     );

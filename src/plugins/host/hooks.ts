@@ -5,6 +5,7 @@ import { codeOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { AgentHookName, Hooks } from "../../protocol/hooks.ts";
 import { validate } from "../../protocol/validate.ts";
+import type { CallWatch } from "../../workspace/checkpoints/checkpoints.ts";
 import { PLUGIN_LIMITS } from "../protocol/limits.ts";
 import type { PluginEnvironment } from "./environment.ts";
 import { firstLine, type Supervised } from "./supervised.ts";
@@ -56,9 +57,17 @@ export function hookRunner({ chats, notify }: PluginEnvironment, plugins: () => 
         event.sessionId,
         `${what} of the plugin ${plugin.id} failed: ${oneLine(firstLine(error), 300)}`,
       );
+    // Few hooks change files, so a checkpoint is taken only when one is about to.
+    let watch: Promise<CallWatch> | undefined;
+    const beforeChange = async (): Promise<unknown> => {
+      const chat = chats.find(event.sessionId);
+      const author = chat?.role.actsFor ?? { chatId: event.sessionId, callId: name };
+      watch ??= chat?.workspace.checkpoints.watch({ ...author, title: `${what} of the plugin ${plugin.id}` });
+      return watch;
+    };
     try {
       const instance = await abortable(plugin.running(), signal);
-      const answer = await instance.call("hook", [name, event], { signal, what });
+      const answer = await instance.call("hook", [name, event], { signal, what, beforeChange });
       const { prompt, error } = validate(outcomeSchema, answer, "It left a wrong prompt");
       if (error !== undefined) failed(error);
       return prompt;
@@ -73,6 +82,8 @@ export function hookRunner({ chats, notify }: PluginEnvironment, plugins: () => 
         report(plugin, name, event.sessionId, text);
       }
       return undefined;
+    } finally {
+      await (await watch)?.end();
     }
   }
 

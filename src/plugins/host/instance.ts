@@ -31,6 +31,8 @@ export interface CallOptions {
   timeoutMs?: number;
   signal?: AbortSignal;
   invocation?: Invocation;
+  /** Awaited before the plugin changes the user's files or runs a command outside any tool call, while this call is open. */
+  beforeChange?(): Promise<unknown>;
   /** For the timeout's message, such as "The command build". */
   what?: string;
 }
@@ -65,6 +67,7 @@ export class Instance implements PluginHost {
   private readonly outputRate = allowance(PLUGIN_LIMITS.logRate);
   private readonly oneDialog = serial();
   private dispatch: (request: Incoming) => unknown = () => refuse("the plugin is not loaded yet.");
+  readonly changeWatchers = new Set<() => Promise<unknown>>();
   private lastInvocation = 0;
   private declined = 0;
 
@@ -123,7 +126,7 @@ export class Instance implements PluginHost {
   async call<Name extends keyof PluginCalls>(
     method: Name,
     args: PluginCalls[Name],
-    { timeoutMs = this.timing.timeoutMs, signal, invocation, what = "A call" }: CallOptions = {},
+    { timeoutMs = this.timing.timeoutMs, signal, invocation, beforeChange, what = "A call" }: CallOptions = {},
   ): Promise<unknown> {
     signal?.throwIfAborted();
     const controller = new AbortController();
@@ -136,11 +139,13 @@ export class Instance implements PluginHost {
     if (context) setMaxListeners(0, controller.signal);
     if (context)
       this.invocations.set(context, { ...invocation, signal: controller.signal, pause: () => deadline.pause() });
+    if (beforeChange) this.changeWatchers.add(beforeChange);
     this.openCalls++;
     try {
       return await this.child.peer.call({ method, args, context }, controller.signal);
     } finally {
       this.openCalls--;
+      if (beforeChange) this.changeWatchers.delete(beforeChange);
       deadline.dispose();
       signal?.removeEventListener("abort", onAbort);
       if (context) this.invocations.delete(context);

@@ -14,15 +14,10 @@ export function appearance(name: string): string {
     .replace(/[\u2010\u2011]/g, "-");
 }
 
-const exists = (path: string): Promise<boolean> =>
-  lstat(path).then(
-    () => true,
-    () => false,
-  );
-
 /** `path`, with each name that is not there replaced by the one in its folder that looks the same. */
 export async function asStored(path: string): Promise<string> {
-  if (dirname(path) === path || (await exists(path))) return path;
+  // What cannot be looked at fails later, in the tool that wants it.
+  if (dirname(path) === path || (await lstat(path).catch(() => undefined))) return path;
   const folder = await asStored(dirname(path));
   const name = basename(path);
   const looks = appearance(name);

@@ -2,7 +2,7 @@
 // call starts or ends: what changed since belongs to the calls that were running, or with none, to the user.
 import { abortable, delay, serial } from "../../base/async.ts";
 import { Emitter } from "../../base/emitter.ts";
-import { messageOf } from "../../base/errors.ts";
+import { logFailure, messageOf } from "../../base/errors.ts";
 import type { Boundary } from "../../protocol/access.ts";
 import type { Author, ChangeRecorder, NotCovered, Recorded } from "../../review/recorder.ts";
 import type { Span, WatchedCall } from "./authors.ts";
@@ -56,6 +56,7 @@ export class Checkpoints {
   private pollMs = POLL_MS.least;
   private nextAuditMs = 0;
   private inherited: "begun" | "done" | undefined;
+  private nextLook: Promise<void> | undefined;
   private closed = false;
 
   constructor(private readonly environment: CheckpointEnvironment) {
@@ -71,7 +72,12 @@ export class Checkpoints {
   async look(): Promise<void> {
     // With nothing to record, nobody has to wait for a first checkpoint.
     if (this.running.length === 0 && this.inherited === "done") return;
-    await this.patiently(this.step(() => (this.running.length > 0 ? this.compare() : this.inherit())));
+    // One that has not begun will see all that this one would.
+    this.nextLook ??= this.step(() => {
+      this.nextLook = undefined;
+      return this.running.length > 0 ? this.compare() : this.inherit();
+    });
+    await this.patiently(this.nextLook);
   }
 
   /** Resolves once the call may start. Rejects only on `signal`. */
@@ -132,12 +138,13 @@ export class Checkpoints {
     });
   }
 
-  /** `compare` has already told the calls of a failure. */
   private step(work: () => Promise<unknown>): Promise<void> {
     return this.inTurn(async () => {
       await work();
       await this.commit();
-    }).catch(() => undefined);
+    }).catch((error: unknown) => {
+      if (!this.closed) logFailure("A checkpoint failed")(error);
+    });
   }
 
   /** Resolves with what went wrong, if `work` failed or is taking too long. */
@@ -233,11 +240,11 @@ export class Checkpoints {
       if (calls.length === 0) await this.stop(removePlace);
       const spans = calls.map((call) => ({ call, startMs: Date.now(), background: true }));
       this.running.push(...spans);
-      await this.recordChanges();
       for (const span of spans) {
         const end = (): Promise<void> => this.end(span);
         void this.environment.ended(span.call).then(end, end);
       }
+      await this.recordChanges();
     }
     this.inherited = "done";
   }

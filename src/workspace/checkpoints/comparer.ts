@@ -47,7 +47,8 @@ export class Comparer implements Methods {
   async compare({ all, ...places }: Parameters<Methods["compare"]>[0]): Promise<Comparison> {
     const survey = await this.tree.walk(places);
     await this.contents.secure(survey.looks);
-    for (const { before } of [...survey.looks, ...survey.deleted]) if (before) this.contents.release(before);
+    for (const list of [survey.looks, survey.deleted])
+      for (const { before } of list) if (before) this.contents.release(before);
     for (const entry of survey.forgotten) this.contents.release(entry);
     for (const folder of survey.altered) this.altered.add(folder);
 

@@ -58,7 +58,9 @@ export class Journal {
       this.bytes += text.length;
       text = "";
     };
-    for (const folder of anew ? tree.folders() : altered) {
+    // A folder that is gone may have a successor of the same path.
+    const goneFirst = (a: Folder, b: Folder): number => Number(b.gone ?? false) - Number(a.gone ?? false);
+    for (const folder of anew ? tree.folders() : [...altered].sort(goneFirst)) {
       const files = folder.gone ? undefined : Array.from(folder.files, ([name, entry]) => this.store(name, entry));
       text += `${JSON.stringify({ folder: folder.path, files, skipped: [...folder.skipped] })}\n`;
       if (text.length > WRITE_CHARS) flush();

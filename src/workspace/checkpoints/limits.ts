@@ -8,7 +8,7 @@ export const LIMITS = {
   ignoredFileBytes: MB,
   /** Copies of what git does not hold, for one workspace. */
   copiedBytes: 1024 * MB,
-  /** Each file that is followed costs about 300 bytes of memory. */
+  /** Each file that is followed costs up to 1.5 kB of memory. */
   files: 500_000,
   /** Watched folders. By default a share of what the system allows. */
   watches: undefined as number | undefined,

@@ -217,10 +217,10 @@ export class Tree {
   /** Remembers that something is there, so that it is not taken for new when it comes to be covered. */
   private skip(folder: Folder, name: string, reason?: string): void {
     if (reason) this.gaps.set(join(folder.path, name), reason);
+    this.skipping.add(folder);
     if (folder.skipped.has(name)) return;
     this.remove(folder, name, "forgotten");
     folder.skipped.add(name);
-    this.skipping.add(folder);
     this.survey.altered.add(folder);
   }
 

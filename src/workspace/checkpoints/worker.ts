@@ -13,5 +13,8 @@ parentPort?.on("message", async ({ id, method, argument }: Request) => {
   } catch (error) {
     reply = { id, error: { code: codeOf(error) ?? "internal", message: messageOf(error) } };
   }
-  parentPort?.postMessage(reply);
+  // Handed over, a large file is not copied on the extension host's time. Small ones share their memory with others.
+  const large =
+    "value" in reply && reply.value instanceof Uint8Array && reply.value.length > Buffer.poolSize && reply.value;
+  parentPort?.postMessage(reply, large ? [large.buffer as ArrayBuffer] : []);
 });

@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
+import { leavePlace, newPlace } from "../../../src/workspace/checkpoints/places.ts";
 import { root } from "../../support/paths.ts";
 import { INIT, readTree, SETTLE, watchedFolder } from "./support.ts";
 
@@ -154,4 +155,36 @@ test("a kill during a command loses no checkpoint, and the next window leaves no
   ]);
   await world.checkpoints.dispose();
   expect(readdirSync(join(world.storage, "checkpoints", "v1"))).toEqual([]);
+});
+
+test("a checkpoint of version 1 opens", async () => {
+  const world = watchedFolder({ a: "a\n" }, `${INIT}; rm a`);
+  const place = newPlace(world.storage, world.workspace);
+  cpSync(join(root, "test/fixtures/checkpoints/v1"), place, { recursive: true });
+  const journal = join(place, "journal-1.jsonl");
+  writeFileSync(journal, readFileSync(journal, "utf8").replaceAll("/project", world.workspace));
+  await leavePlace(place);
+  await world.checkpoints.look();
+  expect(world.records).toMatchObject([
+    {
+      author: { chatId: "main", callId: "call_1", title: "make clean" },
+      changes: { a: ["a\n", null], notes: ["600 mine\n", null] },
+      notCovered: { big: "it is larger than 100 MB" },
+    },
+  ]);
+});
+
+test("a large file comes back whole, from git and from a copy", async () => {
+  const [held, copied] = ["h", "c"].map((letter) => letter.repeat(3_000_000));
+  const world = watchedFolder({ held, copied }, "git init -q; git add held");
+  const { changes } = await world.run("rm held copied");
+  expect([changes.held[0] === held, changes.copied[0] === copied]).toEqual([true, true]);
+});
+
+test("what waited a week for another workspace is removed, and a living window's checkpoint is not", async () => {
+  const world = watchedFolder();
+  const names = ["a-0-old", "b-0-new", `c-${process.pid}-old`];
+  world.sh(`mkdir -p ../storage/checkpoints/v1; cd $_; mkdir ${names.join(" ")}; touch -d '8 days ago' *-old`);
+  await world.checkpoints.look();
+  expect(readdirSync(join(world.storage, "checkpoints/v1"))).toEqual(names.slice(1));
 });

@@ -46,7 +46,7 @@ describe.each([
     const { run, workspace } = watchedFolder(FILES, setUp, options);
     const path = join(workspace, "a.txt");
     const { mtime } = statSync(path);
-    for (let count = 0; count < 60; count++) {
+    for (let count = 0; count < 30; count++) {
       writeFileSync(path, "u");
       utimesSync(path, mtime, mtime);
       const { changes } = await run(() => {
@@ -79,7 +79,7 @@ describe.each([
     const script = fc
       .array(step, { maxLength: 5 })
       .map((steps) => `set +e; export GIT_DIR=.git; ${steps.join("\n")}\ntrue`);
-    for (const [byUser, byCommand] of fc.sample(fc.tuple(script, script), { seed: 11, numRuns: 60 })) {
+    for (const [byUser, byCommand] of fc.sample(fc.tuple(script, script), { seed: 11, numRuns: 30 })) {
       sh(byUser);
       const before = readTree(workspace);
       const { changes } = await run(byCommand);

@@ -52,6 +52,8 @@ export interface PluginHost {
   readonly holds: Set<unknown>;
   /** The ids of the chats in which it has a turn running. */
   readonly chats: Set<string>;
+  /** The `beforeChange` of each call that is open. */
+  readonly changeWatchers: ReadonlySet<() => Promise<unknown>>;
   /** Makes the plugin's end wait for this work. */
   finishWith(work: Promise<unknown>): void;
   call<Name extends keyof PluginCalls>(
