@@ -47,7 +47,11 @@ export function createApp(ports: Ports) {
   const sandbox = probeOnFirstUse(ports);
   const permitFor = gateOutsideChats(ports, workspace);
   const models = createModels({ ports });
-  const files = createFiles(ports, { find: (id) => chats.find(id), ownerOf: (id) => ownerOf(id) });
+  const files = createFiles(
+    ports,
+    { find: (id) => chats.find(id), ownerOf: (id) => ownerOf(id) },
+    workspace.checkpoints,
+  );
   const hooks: Hooks = { fire: (name, event, signal) => plugins.hooks.fire(name, event, signal) };
   const environment: ChatEnvironment = {
     settings,
@@ -63,9 +67,7 @@ export function createApp(ports: Ports) {
   const chatTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];
   const sideChats = new SideChats(chats, new ChatStore(join(storageDir, "side-chats")));
   const ownerOf: FindOwner = followChangeOwners(files.ledger, chats, sideChats);
-  followCallChanges(workspace.checkpoints, chats, (id) =>
-    chats.open(id).catch(async () => (await sideChats.get(id)).chat),
-  );
+  followCallChanges(workspace.checkpoints, chats, (id) => sideChats.openAny(id));
   const currentChat = new CurrentChat(chats);
   const modelChoice = modelChoices(currentChat, models.resolve);
   const intake = new Intake({ chats, sideChats, currentChat, modelChoice, attach: files.attach });

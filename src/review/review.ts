@@ -61,7 +61,11 @@ export class Review {
   readonly moved = new MovedFiles();
   private readonly known = new WeakMap<LedgerChat, { book: Book; revision: number; files: PendingFile[] }>();
 
-  constructor(private readonly ledger: Ledger) {}
+  /** `catchUp` has the ledger told what running calls have changed by now. */
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly catchUp: () => Promise<void>,
+  ) {}
 
   /** The listener hears of changes to the chat's review, from any window: with their paths, or without for all. */
   watch(chat: LedgerChat, listener: (paths?: readonly string[]) => void): Disposable {
@@ -246,6 +250,7 @@ export class Review {
   }
 
   private async bookOf(chat: LedgerChat): Promise<Book> {
+    await this.catchUp();
     const book = await this.ledger.books.of(chat);
     await this.moved.follow(book);
     return book;

@@ -37,6 +37,7 @@ export interface Files {
 export function createFiles(
   ports: WindowPorts & FilePorts,
   chats: { find(id: string): { running: boolean; tell(note: Note): void } | undefined; ownerOf: FindOwner },
+  checkpoints: { look(): Promise<void> },
 ): Files {
   const files = new WorkspaceFiles(ports.documents);
   const ledger = new Ledger(ports.storageDir, files, chats.ownerOf);
@@ -62,6 +63,6 @@ export function createFiles(
     suggest: (workspace, query) => suggestions.suggest(workspace, query),
     attach: (workspace, path) => mentions.attach(workspace, path),
     ledger,
-    review: new Review(ledger),
+    review: new Review(ledger, () => checkpoints.look()),
   };
 }
