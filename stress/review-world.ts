@@ -59,7 +59,7 @@ export function reviewWorld(base: string) {
       new WorkspaceFiles(index === 0 ? documents : undefined),
       async (id) => chats[id],
     );
-    return { index, ledger, review: new Review(ledger) };
+    return { index, ledger, review: new Review(ledger, async () => {}) };
   }
   const windows = [openWindow(0), openWindow(1)];
 

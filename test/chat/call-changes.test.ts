@@ -29,7 +29,8 @@ function shown(chat): string[] {
   return eventsOf(chat, "call-changes")
     .flatMap(({ callId, files, certain }) =>
       files.map(
-        ({ name, status }) => `${calls.find(({ id }) => id === callId).name}: ${status} ${name}${certain ? "" : "?"}`,
+        ({ name, status }) =>
+          `${calls.find(({ id }) => id === callId)?.name ?? callId}: ${status} ${name}${certain ? "" : "?"}`,
       ),
     )
     .sort();
@@ -230,7 +231,7 @@ test("what a plugin's tool, its program and its hook change is taken back", asyn
   );
   release(world, "go");
   await expect.poll(() => pending(world)).toEqual(["a", "by-hook", "late"]);
-  expect(shown(world.chat)).toEqual(["demo_eval: added late?", "demo_eval: modified a"]);
+  expect(shown(world.chat)).toEqual(["afterTurn: added by-hook", "demo_eval: added late?", "demo_eval: modified a"]);
   await back(world, { uncertain: true });
   expect(readTree(world.workspace)).toEqual({ a: "a" });
 });

@@ -57,6 +57,7 @@ export class Checkpoints {
   private nextAuditMs = 0;
   private inherited: "begun" | "done" | undefined;
   private nextLook: Promise<void> | undefined;
+  private restWanted = false;
   private closed = false;
 
   constructor(private readonly environment: CheckpointEnvironment) {
@@ -65,6 +66,7 @@ export class Checkpoints {
 
   /** Takes the first checkpoint ahead of the first call that needs it. */
   prepare(): Promise<void> {
+    this.restWanted = false;
     return this.step(() => (this.current ? this.inherit() : this.compare()));
   }
 
@@ -83,6 +85,7 @@ export class Checkpoints {
   /** Resolves once the call may start. Rejects only on `signal`. */
   async watch(call: WatchedCall, signal?: AbortSignal): Promise<CallWatch> {
     const span: Span = { call, startMs: Date.now(), background: false };
+    this.restWanted = false;
     let late = false;
     const begun = this.inTurn(async () => {
       await this.compare();
@@ -110,8 +113,9 @@ export class Checkpoints {
     };
   }
 
-  /** Frees all that the checkpoint takes, unless a call is running. The next call takes a new one. */
+  /** Frees all that the checkpoint takes, now or when the running calls have ended. The next call takes a new one. */
   rest(): Promise<void> {
+    this.restWanted = true;
     return this.inTurn(async () => (this.running.length === 0 ? this.stop(removePlace) : undefined));
   }
 
@@ -133,7 +137,8 @@ export class Checkpoints {
         this.running = this.running.filter((other) => other !== span);
         this.ended = [...this.ended.slice(-REMEMBERED_CALLS), span];
       }
-      if (!this.timers.has("audit"))
+      if (this.restWanted && this.running.length === 0) await this.stop(removePlace);
+      else if (!this.timers.has("audit"))
         this.later("audit", Math.max(AUDIT_AFTER_MS, this.nextAuditMs - Date.now()), () => this.audit());
     });
   }
