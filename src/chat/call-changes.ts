@@ -1,5 +1,5 @@
 // Ties chats to their workspace's checkpoints: takes the first in good time, and shows what each call changed.
-import { logFailure } from "../base/errors.ts";
+import { attempt, logFailure } from "../base/errors.ts";
 import type { Author, Recorded } from "../review/recorder.ts";
 import { shortPath } from "../tools/files/environment.ts";
 import type { Checkpoints } from "../workspace/checkpoints/checkpoints.ts";
@@ -32,7 +32,8 @@ export function followCallChanges(checkpoints: Checkpoints, chats: Chats, open: 
     // A command may have gone on while no window was open.
     void checkpoints.look();
     chat.onEvent(({ type }) => {
-      if (type !== "turn-start" || !chat.log.held || chat.access === "read-only") return;
+      // A wrong setting is for the turn to report.
+      if (type !== "turn-start" || !chat.log.held || attempt(() => chat.access) === "read-only") return;
       prompted.add(chat.id);
       void checkpoints.prepare();
     });

@@ -33,7 +33,7 @@ test("in a 50-step turn, and the turn after it, each request begins with the who
 test.each([
   ["arguments that are not JSON", ["read", '{"path": "a'], /not valid JSON.*Nothing was run/],
   ["a missing argument", ["write", { path: "a" }], /Wrong arguments for write: content/],
-  ["an argument of the wrong type", ["read", { path: 7 }], /Wrong arguments for read: path/],
+  ["an argument of the wrong type", ["read", { path: [7] }], /Wrong arguments for read: path/],
   ["an unknown tool", ["teleport", {}], /no tool named teleport. The tools are: read/],
 ])("%s gives the model the cause, and the turn goes on", async (_, given, cause) => {
   const { chat, model } = await testApp();
