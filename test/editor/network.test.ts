@@ -10,7 +10,7 @@ import { call, lastText } from "../support/scripted-model.ts";
 test("a user allows a service for good, refuses a host, reaches a server, and takes permissions back", async () => {
   const rules = { allow: ["npm ci"], deny: ["rm"] };
   const settings = { "shell.rules": rules, "sandbox.allowHosts": ["*.example.test"], "tools.allow": ["notes_add"] };
-  const editor = await startEditor({ settings, editorSettings: { "remote.autoForwardPorts": false } });
+  const editor = await startEditor({ settings });
   onTestFinished(() => editor.close());
   const { page, model } = editor;
   await editor.command("outrigger.chat.open");
@@ -37,8 +37,12 @@ test("a user allows a service for good, refuses a host, reaches a server, and ta
   const port = await freePort();
   await run("Serve", `node -e 'http.createServer((q, r) => r.end("served")).listen(${port})'`, { background: true });
   await expect.poll(() => textAt(port).catch(String)).toBe("served");
-  const forwarded = page.locator(".statusbar-item", { has: page.locator(".codicon-radio-tower") });
-  await expect.poll(() => forwarded.innerText()).toMatch(/1/);
+  const link = await editor.vscode(
+    async (vscode, address) => String(await vscode.env.asExternalUri(vscode.Uri.parse(address))),
+    `http://localhost:${port}`,
+  );
+  expect(await (await page.request.get(link)).text()).toBe("served");
+  await answer(main, /Serve: running/);
 
   await editor.palette("Outrigger: Permissions");
   const rows = page.locator(".quick-input-list .monaco-list-row .label-name");

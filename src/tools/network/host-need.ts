@@ -16,7 +16,7 @@ function whatItIs({ host, port, name }: HostNeed): string {
   const place = placeOf(host);
   if (place === "loopback") return `${lead} a service on your own machine, on port ${port}, outside the sandbox.`;
   if (place !== "public" || name) return `${lead} an address on your own network.`;
-  return `${host} is not among the allowed hosts. Whatever can be read here could be sent to it.`;
+  return `${host} is not among the allowed hosts. Anything that the agent can read could be sent there.`;
 }
 
 export function assessHost(need: HostNeed, access: Access, settings: Settings, trusted: boolean) {
