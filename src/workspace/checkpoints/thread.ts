@@ -25,9 +25,7 @@ export class Thread {
   }
 
   static start(distDir: string, setup: Setup): Thread {
-    // A first walk makes mostly objects that stay, which a small young generation would copy again and again.
-    const resourceLimits = { maxYoungGenerationSizeMb: 96 };
-    return new Thread(new Worker(join(distDir, "checkpoints.js"), { workerData: setup, execArgv: [], resourceLimits }));
+    return new Thread(new Worker(join(distDir, "checkpoints.js"), { workerData: setup, execArgv: [] }));
   }
 
   ask<Name extends keyof Methods>(
