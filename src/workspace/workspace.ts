@@ -50,7 +50,7 @@ export const CREDENTIAL_PATHS = [
 const resolveAll = (paths: readonly string[]): Promise<string[]> =>
   Promise.all(paths.map((path) => resolveLinks(path).catch(() => path)));
 
-/** Resolved again only when the workspace's folders change, since every tool call asks. */
+/** Resolved again only when what it is made from changes, since every tool call asks. */
 function trackBoundary(ports: WindowPorts): () => Promise<Boundary> {
   let known: { key: string; boundary: Promise<Boundary> } | undefined;
   const resolve = async (folders: readonly string[]): Promise<Boundary> => {
@@ -61,7 +61,7 @@ function trackBoundary(ports: WindowPorts): () => Promise<Boundary> {
   };
   return () => {
     const folders = ports.workspace.folders();
-    const key = folders.join("\0");
+    const key = [...folders, ports.env.SSH_AUTH_SOCK].join("\0");
     if (known?.key !== key) known = { key, boundary: resolve(folders) };
     return known.boundary;
   };
