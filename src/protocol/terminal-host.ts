@@ -170,7 +170,13 @@ interface ById {
 }
 
 export interface HostMethods {
-  hello(params: { token: string }): { processes: ProcessInfo[]; ptyProblem?: string; guards?: true };
+  /** The host of 0.1.0 lacks `followsEcho`: it finds secrets by a prompt's wording. */
+  hello(params: { token: string }): {
+    processes: ProcessInfo[];
+    ptyProblem?: string;
+    guards?: true;
+    followsEcho?: true;
+  };
   launch(spec: LaunchSpec): ProcessInfo;
   read(request: ReadRequest): Reading;
   /** Ends the waits of one reader. */

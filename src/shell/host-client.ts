@@ -32,6 +32,7 @@ export class HostClient {
   /** Known once a host has answered. */
   ptyProblem: string | undefined;
   guards = false;
+  followsEcho = false;
 
   constructor(
     private readonly place: HostPlace,
@@ -134,10 +135,11 @@ export class HostClient {
       closed: () => this.connection === connection && this.lose(),
     });
     const timer = setTimeout(() => connection.close(), HELLO_TIMEOUT_MS);
-    const greeted = ({ processes, ptyProblem, guards }: Result<"hello">): void => {
+    const greeted = ({ processes, ptyProblem, guards, followsEcho }: Result<"hello">): void => {
       this.connection = connection;
       this.ptyProblem = ptyProblem;
       this.guards = guards === true;
+      this.followsEcho = followsEcho === true;
       for (const info of processes) this.receive({ event: "changed", info });
     };
     await connection.request("hello", { token: address.token }, greeted).finally(() => clearTimeout(timer));

@@ -321,6 +321,7 @@ export class HostedProcess {
   private receive(text: string, stream: Stream): void {
     if (!text) return;
     this.show(this.sequences.push(text));
+    if (this.streams) this.keyboard.review();
     this.stream(this.streams?.[stream].push(text), stream);
     this.prompts?.touch();
     this.activity.fire();

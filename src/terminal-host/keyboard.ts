@@ -102,7 +102,7 @@ export class Keyboard {
     });
   }
 
-  /** Called before the screen is read. */
+  /** Called before output is handed on. */
   review(): void {
     if (this.user instanceof PtyInput) this.user.review();
   }

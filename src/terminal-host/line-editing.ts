@@ -73,6 +73,8 @@ const MOVING = byKey([
   ["\x19", (line) => Object.assign(line, { left: line.left + line.cut })],
 ]);
 
+export const movesCursor = (key: string): boolean => MOVING.has(key);
+
 export function edited(keys: readonly string[], editor: Editor): string {
   const line: Line = { left: "", right: "", cut: "" };
   for (const key of keys) {

@@ -18,7 +18,12 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
     hello() {
       // After the reply, which tells the window of the processes that ask.
       setImmediate(() => loopbacks.routes.askAgain());
-      return { processes: table.all.map(({ info }) => info), ptyProblem: ptyProblem(), guards: true };
+      return {
+        processes: table.all.map(({ info }) => info),
+        ptyProblem: ptyProblem(),
+        guards: true,
+        followsEcho: true,
+      };
     },
     async launch(spec) {
       const hosted = await table.launch(spec);

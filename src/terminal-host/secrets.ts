@@ -6,39 +6,45 @@ export const MAX_SECRETS = 1_000;
 
 const COLOURS = /\x1b\[[\d;:]*[mK]/g;
 
+export interface Secret {
+  text: string;
+  /** It was typed with cursor keys, and editors disagree on where each character lands. */
+  anyOrder?: boolean;
+}
+
 /** What the user typed unseen, kept in memory to be blanked out should a program print it. */
 export class Secrets {
-  private readonly known = new Set<string>();
+  private readonly known = new Map<string, Secret>();
   /** What the unfinished line may come to. */
-  private typing: readonly string[] = [];
+  private typing: readonly Secret[] = [];
 
   /** `shared` holds those of all processes with the same owner. */
   constructor(private readonly shared?: Secrets) {}
 
-  add(texts: readonly string[]): void {
-    for (const text of texts) {
+  add(secrets: readonly Secret[]): void {
+    for (const { text, anyOrder = this.known.get(text)?.anyOrder } of secrets) {
       this.known.delete(text);
-      this.known.add(text);
+      this.known.set(text, { text, anyOrder });
     }
-    for (const oldest of [...this.known].slice(0, -MAX_SECRETS)) this.known.delete(oldest);
-    this.shared?.add(texts.filter(({ length }) => length >= MIN_SHARED_SECRET));
+    for (const oldest of [...this.known.keys()].slice(0, -MAX_SECRETS)) this.known.delete(oldest);
+    this.shared?.add(secrets.filter(({ text }) => text.length >= MIN_SHARED_SECRET));
   }
 
-  setTyping(texts: readonly string[]): void {
-    this.typing = texts;
+  setTyping(secrets: readonly Secret[]): void {
+    this.typing = secrets;
   }
 
-  get all(): string[] {
-    return [...this.known, ...this.typing, ...(this.shared?.known ?? [])];
+  get all(): Secret[] {
+    return [...this.known.values(), ...this.typing, ...(this.shared?.known.values() ?? [])];
   }
 
   /** Keeps the length, so that a screen keeps its layout. Secrets may overlap. */
   hide(text: string): string {
     let hidden: string[] | undefined;
     for (const secret of this.all) {
-      for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + 1)) {
+      for (const at of placesOf(secret, text)) {
         hidden ??= text.split("");
-        hidden.fill("*", at, at + secret.length);
+        hidden.fill("*", at, at + secret.text.length);
       }
     }
     return hidden?.join("") ?? text;
@@ -91,10 +97,25 @@ export class SecretFilter {
   }
 }
 
-/** Where `text` ends in a start of `secret`, or its length. */
-function startOfUnfinished(text: string, secret: string): number {
-  const first = secret.charAt(0);
-  let at = text.indexOf(first, Math.max(0, text.length - secret.length + 1));
-  while (at >= 0 && !secret.startsWith(text.slice(at))) at = text.indexOf(first, at + 1);
-  return at < 0 ? text.length : at;
+const sorted = (text: string): string => text.split("").sort().join("");
+
+function* placesOf({ text: secret, anyOrder }: Secret, text: string): Generator<number> {
+  if (!anyOrder) {
+    for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + 1)) yield at;
+    return;
+  }
+  const [characters, wanted] = [new Set(secret.split("")), sorted(secret)];
+  for (let end = 1, run = 0; end <= text.length; end++) {
+    run = characters.has(text.charAt(end - 1)) ? run + 1 : 0;
+    if (run >= secret.length && sorted(text.slice(end - secret.length, end)) === wanted) yield end - secret.length;
+  }
+}
+
+/** Where `text` ends in what may be the start of a secret, or its length. */
+function startOfUnfinished(text: string, { text: secret, anyOrder }: Secret): number {
+  const mayBegin = (rest: string): boolean =>
+    anyOrder ? rest.split("").every((character) => secret.includes(character)) : secret.startsWith(rest);
+  let at = Math.max(0, text.length - secret.length + 1);
+  while (!mayBegin(text.slice(at))) at++;
+  return at;
 }

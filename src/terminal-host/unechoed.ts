@@ -1,12 +1,14 @@
-import { edited, keysOf, printedForms, READLINE, readingsOf } from "./line-editing.ts";
+import { edited, keysOf, movesCursor, printedForms, READLINE, readingsOf } from "./line-editing.ts";
 import type { Prompt } from "./screen.ts";
-import { MAX_SECRETS, MIN_SECRET, type Secrets } from "./secrets.ts";
+import { MAX_SECRETS, MIN_SECRET, type Secret, type Secrets } from "./secrets.ts";
 
 /** How long a program that echoes by itself gets to do so. */
 export const ECHO_WAIT_MS = 1_000;
 /** A longer line is kept in parts. A terminal's own line holds as much. */
 const MAX_KEYS = 4_096;
 const MAX_STARTS = 8;
+/** The lengths that are hidden in any order. Shorter texts are anagrams by chance, and longer ones slow to look for. */
+const ANY_ORDER = { min: 6, max: 200 };
 /** Enough of a line to know it by on a screen. In an editor, a line's first keys may have been commands. */
 const COMPARED = { line: 40, fullScreen: 4 };
 /** An echo keeps up with the keys. More than this at once, away from the cursor, is a program printing what it read. */
@@ -87,7 +89,7 @@ export class Unechoed {
   async suspect(lines: readonly string[], sight: Sight, send: () => Promise<boolean>): Promise<void> {
     const [first = "", ...rest] = lines.slice(0, MAX_SECRETS);
     this.add(keysOf(first), sight);
-    const others = rest.map((line) => line.trim()).filter((line) => new Set(line).size >= MIN_SECRET);
+    const others = rest.map((line) => ({ text: line.trim() })).filter(({ text }) => new Set(text).size >= MIN_SECRET);
     this.secrets.setTyping([...this.candidates(this.keys.length), ...others]);
     const echoed = await send();
     if (!echoed) this.secrets.add(others);
@@ -126,7 +128,7 @@ export class Unechoed {
     this.starts = [];
   }
 
-  private candidates(length: number): string[] {
+  private candidates(length: number): Secret[] {
     const parts = this.starts.flatMap(({ at }, index) => [
       this.keys.slice(at, length),
       this.keys.slice(at, Math.min(length, this.starts[index + 1]?.at ?? length)),
@@ -134,6 +136,12 @@ export class Unechoed {
     const texts = new Set([...new Set(parts.flatMap(readingsOf))].flatMap(printedForms));
     // A key that is held down in an editor or a pager is no password, but `...` and `---` are common text.
     const inEditor = this.starts.every(({ sight }) => sight.fullScreen);
-    return [...texts].filter((text) => (inEditor ? new Set(text).size : text.length) >= MIN_SECRET);
+    const moved = !inEditor && this.keys.some(movesCursor);
+    return [...texts]
+      .filter((text) => (inEditor ? new Set(text).size : text.length) >= MIN_SECRET)
+      .map((text) => ({
+        text,
+        anyOrder: (moved && text.length >= ANY_ORDER.min && text.length <= ANY_ORDER.max) || undefined,
+      }));
   }
 }

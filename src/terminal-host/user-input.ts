@@ -19,6 +19,9 @@ export interface PtyLinks {
 
 /** The user's keys on their way to a terminal, watched for whether they are echoed. */
 export class PtyInput {
+  /** The last key of a paste waits for the echo of the others. */
+  private incomplete = false;
+
   constructor(
     private readonly unechoed: Unechoed,
     private readonly links: PtyLinks,
@@ -53,7 +56,9 @@ export class PtyInput {
     // A prompt for a code of fixed length takes no Enter. A full-screen program's keys must never lag.
     if (mayEcho && new Set(keys.filter(isText)).size > 2 && !links.sight().fullScreen) {
       await type(keys.slice(0, -1));
-      await this.echo(true);
+      this.incomplete = true;
+      await this.echo();
+      this.incomplete = false;
       await type(keys.slice(-1));
     } else await type(keys);
     if (!ending) return mayEcho;
@@ -80,20 +85,20 @@ export class PtyInput {
     });
   }
 
-  /** In an editor, text whose echo came after its last key must not stay hidden until the next one. */
+  /** Text that has just been echoed must not stay hidden until the next key, where that cannot be a leak. */
   review(): void {
-    if (this.unechoed.matters && this.links.sight().fullScreen) this.confirm();
+    if (this.unechoed.matters && (this.incomplete || this.links.sight().fullScreen)) this.confirm();
   }
 
   /** Waits until the keys so far are echoed, or clearly will not be. */
-  private async echo(incomplete = false): Promise<boolean> {
-    const { unechoed } = this;
-    await until(() => this.confirm(incomplete) || unechoed.silent || !(incomplete || unechoed.matters));
+  private async echo(): Promise<boolean> {
+    const { unechoed, incomplete } = this;
+    await until(() => this.confirm() || unechoed.silent || !(incomplete || unechoed.matters));
     return !unechoed.matters;
   }
 
-  private confirm(incomplete = false): boolean {
-    const prompt = this.unechoed.confirm(this.links.sight(), incomplete);
+  private confirm(): boolean {
+    const prompt = this.unechoed.confirm(this.links.sight(), this.incomplete);
     if (prompt !== undefined) this.links.echoed(prompt);
     return prompt !== undefined;
   }

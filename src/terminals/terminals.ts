@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { onceEach } from "../base/async.ts";
 import { DisposableStore } from "../base/disposable.ts";
 import type { Event } from "../base/emitter.ts";
 import { messageOf } from "../base/errors.ts";
@@ -29,6 +30,9 @@ import { reportEnd, reportStop, watchCommands } from "./chat-commands.ts";
 import { CommandNetwork } from "./command-network.ts";
 import { HeldChanges, type KnownWrite } from "./held-changes.ts";
 import { createTerminalApi } from "./tabs.ts";
+
+const EARLIER_HOST =
+  "This command runs in the terminal host from before the update, which may let a password that you type reach the model. To replace it, close Outrigger's terminals and reload the window.";
 
 export interface Terminals extends TerminalApi {
   processes: Processes;
@@ -96,6 +100,12 @@ export function createTerminals({
       } catch (error) {
         warn("A chat missed the end of a command")(error);
       }
+    }),
+  );
+  const warnOnce = onceEach((text) => ports.notify("warning", text));
+  listeners.add(
+    client.onDidChange(({ owner, tab, end }) => {
+      if (!client.followsEcho && owner.kind !== "user" && tab && !end) warnOnce(EARLIER_HOST);
     }),
   );
   listeners.add(

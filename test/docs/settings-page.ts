@@ -13,6 +13,7 @@ import { MAX_REQUEST_IMAGE_BYTES, MAX_REQUEST_IMAGES } from "../../src/models/im
 import { MAX_GUARDED_FOLDERS, MAX_HELD_BYTES } from "../../src/protocol/held.ts";
 import { NETWORK_LIMITS } from "../../src/protocol/network.ts";
 import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../src/protocol/view-constants.ts";
+import { MAX_SECRETS } from "../../src/terminal-host/secrets.ts";
 import { MAX_RESULT_CHARS } from "../../src/tools/run-calls.ts";
 
 const count = (value: number) => value.toLocaleString("en");
@@ -33,6 +34,7 @@ const LIMITS = [
   ],
   ["Queued prompts and findings", count(MAX_QUEUED), "Refused"],
   ["One tool result", `${count(MAX_RESULT_CHARS)} characters`, "The middle is cut, with a count"],
+  ["Secrets that are hidden in a command's output", count(MAX_SECRETS), "The oldest is forgotten"],
   ["A chat's running background tasks", count(MAX_RUNNING_TASKS), "Refused"],
   ["A stored chat, without its images", `${MAX_CHAT_BYTES >> 20} MiB`, "It takes no more, and stays readable"],
   ["Results of a history search", count(MAX_SEARCH_RESULTS), "The newest are shown"],

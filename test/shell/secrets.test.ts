@@ -1,4 +1,6 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { delay } from "../../src/base/async.ts";
 import { feedOf } from "../../src/bridge/chat-feed.ts";
@@ -78,10 +80,11 @@ describe.each(Object.keys(PROGRAMS))("at %s", (name) => {
   });
 });
 
-test("a secret that was put together with the cursor keys is hidden whole", async () => {
+// Node's readline puts characters that arrive together in other places than those that come one by one.
+test.each([type, paste])("a secret that was put together with the cursor keys by %o is hidden whole", async (enter) => {
   const world = await shellApp({ settings: FULL });
   const { id, tab } = await atPrompt(world, PROGRAMS["@inquirer/password"].command);
-  await type(tab, [..."7-Xylo.phe", "\x1b[D", ..."on", "\x01", ..."zq", "\r"]);
+  await enter(tab, "7-Xylo.phe\x02on\x01zq\r");
   expect(await world.ended(id)).toContain(`got ${HIDDEN}\n`);
 });
 
@@ -139,22 +142,50 @@ test("on pipes every line is a secret, after its editing", async () => {
   await expectNowhere(world, id);
 });
 
-test("a plugin gets no secret, even in pieces or in colours", async () => {
-  const world = await shellApp();
-  let output = "";
+async function launchAsPlugin(world, run: string) {
+  const seen = { output: "" };
   const handle = await world.app.terminals.processes.launch({
     owner: { kind: "plugin", id: "test" },
     title: "test",
-    run: `read -rs p; printf %s "\${p:0:5}"; sleep 0.1; echo "\${p:5}"; echo "$p" | grep --color=always Xy; printf zq`,
+    run,
     cwd: world.workspace,
     pty: { cols: 80, rows: 24 },
     grant: { ...(await world.app.workspace.boundary()), access: "workspace-write", network: false },
-    onOutput: (text) => (output += text),
+    onOutput: (text) => (seen.output += text),
   });
+  return { handle, seen, tab: await openTab(world, handle.id) };
+}
+
+test("a plugin gets no secret, even in pieces or in colours", async () => {
+  const world = await shellApp();
+  const run = `read -rs p; printf %s "\${p:0:5}"; sleep 0.1; echo "\${p:5}"; echo "$p" | grep --color=always Xy; printf zq`;
+  const { handle, seen, tab } = await launchAsPlugin(world, run);
   await expect.poll(() => promptsOf(world)).toMatchObject([{ id: handle.id, certain: true }]);
-  await type(await openTab(world, handle.id), `${SECRET}\r`);
+  await type(tab, `${SECRET}\r`);
   await handle.exit;
-  expect(output).toBe(`${HIDDEN}\r\n${HIDDEN}\r\nzq`);
+  expect(seen.output).toBe(`${HIDDEN}\r\n${HIDDEN}\r\nzq`);
+});
+
+test("a plugin gets the echo of what is pasted into a line editor", async () => {
+  const world = await shellApp();
+  const { handle, seen, tab } = await launchAsPlugin(world, "read -ep 'Fruit '");
+  await expect.poll(tab.text).toBe("Fruit");
+  await paste(tab, "strawberry\r");
+  await handle.exit;
+  expect(seen.output).toContain("Fruit strawberry");
+});
+
+test.each(["one line", "two\rlines"])("a paste of %j between brackets is hidden unless it is echoed", async (text) => {
+  const world = await shellApp();
+  const bracketed = `\x1b[200~${text}\x1b[201~\r`;
+  const editor = await world.start("PS1='$ ' bash --norc", { pty: true });
+  await world.until(editor, "$ ");
+  await paste(await openTab(world, editor), bracketed);
+  expect(await world.until(editor, "not found")).not.toContain("*");
+  const command = `stty raw -echo; printf '${ASK} '; p=$(head -c ${bracketed.length}); stty sane; tr '\\r' '\\n' <<<"$p"`;
+  const { id, tab } = await atPrompt(world, command);
+  await paste(tab, bracketed);
+  expect(await world.ended(id)).toContain(text.replace(/./g, "*").replace("\r", "\n"));
 });
 
 test("after a password prompt has timed out, an ordinary answer is shown", async () => {
@@ -217,4 +248,18 @@ test.each([
 test("a pause in the middle of a line is no prompt", async () => {
   const world = await shellApp();
   expect(await world.shell("printf 'Building: '; sleep 1; echo done", { pty: true })).toBe("exit 0\nBuilding: done\n");
+});
+
+test("the user is warned once before typing into a command of a host that does not follow the echo", async () => {
+  const world = await shellApp();
+  await openTab(world, await world.start("cat"));
+  expect(world.notifications).toEqual([]);
+
+  const earlier = await shellApp();
+  const host = readFileSync(join(world.ports.distDir, "terminal-host.js"), "utf8");
+  writeFiles(earlier.base, { "dist/terminal-host.js": host.replace("followsEcho", "unknown") });
+  earlier.ports.distDir = join(earlier.base, "dist");
+  await earlier.reload();
+  for (const _ of [1, 2]) await openTab(earlier, await earlier.start("cat"));
+  expect(earlier.notifications).toEqual([expect.stringContaining("from before the update")]);
 });

@@ -9,7 +9,7 @@ import { quote } from "../../src/shell/script.ts";
 import { encodeHex, encodeKey, encodePaste } from "../../src/terminal-host/keys.ts";
 import { Output } from "../../src/terminal-host/output.ts";
 import { Screen } from "../../src/terminal-host/screen.ts";
-import { Secrets } from "../../src/terminal-host/secrets.ts";
+import { SecretFilter, Secrets } from "../../src/terminal-host/secrets.ts";
 import { Viewer } from "../../src/terminal-host/viewer.ts";
 import { pageOf } from "../../src/tools/shell/listing.ts";
 
@@ -162,6 +162,23 @@ test("a reader gets each character once, whenever it reads", () => {
       }
       output.transcript.end();
       expect(read + output.take("chat")).toBe(steps.filter((step) => step !== "READ").join(""));
+    }),
+  );
+});
+
+test("secrets are hidden the same, however the output is cut", () => {
+  const words = fc.array(fc.string({ unit: fc.constantFrom("a", "b"), minLength: 3, maxLength: 6 }), { maxLength: 3 });
+  fc.assert(
+    fc.property(words, of("a", "b", "ab", " ", "\n"), sizes, fc.boolean(), (known, pieces, lengths, anyOrder) => {
+      const [secrets, text] = [new Secrets(), pieces.join("")];
+      secrets.add(known.map((text) => ({ text, anyOrder })));
+      const filter = new SecretFilter(secrets);
+      const shown =
+        cut(text, lengths)
+          .map((chunk) => filter.push(chunk))
+          .join("") + filter.end();
+      expect(shown).toBe(secrets.hide(text));
+      expect(known.filter((secret) => shown.includes(secret))).toEqual([]);
     }),
   );
 });
