@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { delay } from "../../src/base/async.ts";
 import { writeFiles } from "./app.ts";
@@ -17,6 +17,9 @@ export async function probeHostMemory(world): Promise<() => Promise<number>> {
     });
     require(${JSON.stringify(join(world.ports.distDir, "terminal-host.js"))});`;
   writeFiles(dist, { "terminal-host.js": probe });
+  for (const name of readdirSync(world.ports.distDir)) {
+    if (!existsSync(join(dist, name))) symlinkSync(join(world.ports.distDir, name), join(dist, name));
+  }
   world.ports.distDir = dist;
   await world.reload();
   return async () => {
