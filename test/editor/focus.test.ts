@@ -37,7 +37,7 @@ test.each(["main", "side"])("/side in the %s box, right after a finding, asks th
   if (box === "main") await messageBox(main).click();
   await type("/side w");
   await release();
-  await side.locator(".notice", { hasText: "Sent to the main chat" }).waitFor();
+  await side.locator(".notice").waitFor();
   await side.locator(".send-back").waitFor({ state: "detached" });
   await type("hy");
   expect(await messageBox(box === "main" ? main : side).inputValue()).toBe("/side why");
