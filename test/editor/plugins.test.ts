@@ -140,6 +140,7 @@ test("Create Plugin writes and links one, and a save changes its palette entry",
   await typeAndEnter("fresh", "Create Plugin");
   await press("Create Here", editor.page.locator(".quick-input-widget"));
   await press("Link");
+  await toast("is linked").waitFor();
   await editor.palette("Fresh: Say Hello");
   await expect.poll(outputText).toContain("Hello, world!");
   expect(existsSync(join(editor.workspace, "fresh/outrigger.d.ts"))).toBe(true);
