@@ -26,7 +26,7 @@ export interface ChatSummary {
   problem?: string;
 }
 
-export function isChatId(id: string): boolean {
+function isChatId(id: string): boolean {
   return /^[\w-]{1,64}$/.test(id);
 }
 

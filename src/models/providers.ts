@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Settings, setting } from "../protocol/settings.ts";
 
-export const APIS = ["anthropic", "openai", "openai-compatible", "gemini", "ollama"] as const;
+const APIS = ["anthropic", "openai", "openai-compatible", "gemini", "ollama"] as const;
 export type Api = (typeof APIS)[number];
 
 /** The provider id of the editor's own models. */

@@ -1,16 +1,16 @@
 import { abortable, delay, serial } from "../../base/async.ts";
 import { Emitter } from "../../base/emitter.ts";
 import { OutriggerError } from "../../base/errors.ts";
+import { clipMiddle } from "../../base/text.ts";
 import type { Hooks } from "../../protocol/hooks.ts";
 import type { Tool } from "../../tools/tool.ts";
-import type { CommandOptions, CommandResult, PluginState, RunnablePlugin } from "../contract.ts";
+import type { CommandOptions, CommandResult, LogLine, PluginState, RunnablePlugin } from "../contract.ts";
 import type { PluginDescription } from "../protocol/description.ts";
 import { runCommand } from "./commands.ts";
 import { DependencyGraph, dependencyError } from "./dependency-graph.ts";
 import type { PluginEnvironment } from "./environment.ts";
 import { EventBus } from "./event-bus.ts";
 import { hookRunner } from "./hooks.ts";
-import { Logs } from "./logs.ts";
 import { firstLine, Supervised, type SupervisorPort } from "./supervised.ts";
 import { agentTool } from "./tools.ts";
 
@@ -18,14 +18,15 @@ import { agentTool } from "./tools.ts";
 const SHUTDOWN_GRACE_MS = 250;
 /** How long one turn waits for a plugin that has never run. A slower one joins a later turn. */
 const FIRST_START_WAIT_MS = 5000;
+const MAX_LOG_LINE_CHARS = 16_000;
 
 /** Runs plugins. A call that names an id that was not `set` rejects with code `not-found`. */
 export class Supervisor {
   private readonly changed = new Emitter<string>();
   /** Fires with the id whose state has changed. */
   readonly onDidChange = this.changed.event;
-  private readonly lines = new Logs();
-  readonly onLog = this.lines.onLog;
+  private readonly logged = new Emitter<LogLine>();
+  readonly onLog = this.logged.event;
   readonly hooks: Hooks;
   private readonly graph: DependencyGraph;
   private readonly port: SupervisorPort;
@@ -49,7 +50,8 @@ export class Supervisor {
       shutDown: (asker) => void this.shutDown(asker),
       changed: ({ id }) => this.announce(id),
       settled: (plugin) => this.updateDependents(plugin),
-      log: (id, level, text) => this.lines.add(id, level, text),
+      log: (id, level, text) =>
+        this.logged.fire({ id, time: Date.now(), level, text: clipMiddle(text.trimEnd(), MAX_LOG_LINE_CHARS) }),
     };
   }
 
@@ -110,11 +112,6 @@ export class Supervisor {
     options?: CommandOptions,
   ): Promise<CommandResult> {
     return runCommand(this.require(id), name, argv, options);
-  }
-
-  /** The newest lines, also of earlier starts in this window. */
-  logs(id: string) {
-    return this.lines.of(id);
   }
 
   async tools(): Promise<Tool[]> {

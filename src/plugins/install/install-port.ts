@@ -7,7 +7,7 @@ import type { InstalledPlugins, PluginInfo } from "./installed-plugins.ts";
 import { ownPaths } from "./layout.ts";
 import type { PluginOperations } from "./operations.ts";
 
-export interface InstallPortParts {
+interface InstallPortParts {
   storageDir: string;
   /** Functions, since both are made after the supervisor, which is made with this port. */
   installedPlugins(): InstalledPlugins;

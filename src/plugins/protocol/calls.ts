@@ -1,4 +1,4 @@
-// What the host asks of a plugin. What a plugin asks of the host is in `plugin-methods.ts`.
+// What the host asks of a plugin. What a plugin asks of the host is in `methods.ts`.
 import type { AgentHookName } from "../../protocol/hooks.ts";
 import type { Permission } from "./permissions.ts";
 

@@ -15,7 +15,6 @@ export const identitySchema = z.object({
   description: z.string().max(2000).optional(),
   deps: z.array(pluginId).max(100).default([]),
 });
-export type Identity = z.infer<typeof identitySchema>;
 
 const commandName = z
   .string()
@@ -81,7 +80,6 @@ export const contributionsSchema = z.object({
   /** It has work of its own, such as a server, so it starts with the window instead of on first use. */
   service: z.boolean(),
 });
-export type Contributions = z.infer<typeof contributionsSchema>;
 
 /** All that is known of a plugin after a start. Parsing one that was stored gives the same again. */
 export const descriptionSchema = z.object({

@@ -1,6 +1,8 @@
 // A frame is two 32-bit big-endian lengths, then that much JSON, then that many raw bytes.
 // Both ends are Node processes, so this file uses `Buffer`; the webview never loads it.
+
 import { OutriggerError } from "../../base/errors.ts";
+import { parseJson } from "../../base/json.ts";
 import { inMiB } from "./limits.ts";
 
 const HEADER_BYTES = 8;
@@ -75,12 +77,8 @@ export class FrameReader {
 
   private deliver(body: Buffer): void {
     const jsonBytes = this.header.readUInt32BE(0);
-    let message: unknown;
-    try {
-      message = JSON.parse(body.toString("utf8", 0, jsonBytes));
-    } catch {
-      throw new OutriggerError("bad-frame", "A message is not valid JSON.");
-    }
+    const message = parseJson(body.toString("utf8", 0, jsonBytes));
+    if (message === undefined) throw new OutriggerError("bad-frame", "A message is not valid JSON.");
     this.onFrame(message, body.subarray(jsonBytes), body.length);
   }
 }

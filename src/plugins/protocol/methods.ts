@@ -231,7 +231,7 @@ const responseHead = z.object({
 const eventName = text.min(1).max(256);
 
 /** Rows that the runtime wraps, since what authors see has callbacks, objects or no promise. */
-export const WRAPPED_METHODS = {
+const WRAPPED_METHODS = {
   ...fileMethods("fs", ["fs"], ["fs"]),
   ...fileMethods("workspaceFs", ["fs", "workspace:read"], ["fs", "workspace:write"], long),
   ...fileMethods("pluginData", ["fs"], ["fs"]),

@@ -1,7 +1,9 @@
 // Reads a plugin's source files. TypeScript is compiled here, so that a file that hangs the compiler hangs only its
 // own plugin, and the host keeps the result between starts.
+
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { parseJson } from "../../base/json.ts";
 import { call } from "./host-link.ts";
 
 type Compiled = Record<string, { stamp: string; code: string }>;
@@ -11,11 +13,8 @@ const used: Compiled = {};
 let changed = false;
 
 export function restoreCompiled(saved: Uint8Array): void {
-  try {
-    kept = JSON.parse(Buffer.from(saved).toString()) ?? {};
-  } catch {
-    // The first start has nothing saved.
-  }
+  // The first start has nothing saved.
+  kept = (parseJson(Buffer.from(saved).toString()) ?? {}) as Compiled;
 }
 
 export function saveCompiled(): void {

@@ -40,7 +40,7 @@ test("all 20 hooks fire with their fields", async () => {
   await expect.poll(() => plugin.log()).toContain("onAgentAsyncTaskComplete");
   await world.supervisor.stop("demo");
 
-  const fired = world.supervisor.logs("demo").map(({ text }) => JSON.parse(text));
+  const fired = world.logOf("demo").map((text) => JSON.parse(text));
   const first = Object.fromEntries(fired.reverse());
   const S = { sessionId: chat.id };
   const L = { ...S, mode: "run", turn: 1 };

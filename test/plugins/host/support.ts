@@ -66,6 +66,9 @@ export async function pluginWorld(options: any = {}, onFinished = onTestFinished
       remove: change("remove"),
     },
   );
+  const logged: { id: string; text: string }[] = [];
+  supervisor.onLog((line) => logged.push(line));
+  const logOf = (id: string) => logged.filter((line) => line.id === id).map(({ text }) => text);
   Object.assign(app.plugins, { hooks: supervisor.hooks, tools: () => supervisor.tools() });
   onFinished(async () => {
     await supervisor.dispose();
@@ -89,11 +92,7 @@ export async function pluginWorld(options: any = {}, onFinished = onTestFinished
     return {
       ...spec,
       state: () => supervisor.state(id)!,
-      log: () =>
-        supervisor
-          .logs(id)
-          .map(({ text }) => text)
-          .join("\n"),
+      log: () => logOf(id).join("\n"),
       audit: () => readFileSync(join(stateDir, "audit.jsonl"), "utf8"),
       /** Runs `code` in the plugin, as a command. */
       async run(code: Code, given: unknown = null, options = {}) {
@@ -111,7 +110,7 @@ export async function pluginWorld(options: any = {}, onFinished = onTestFinished
       },
     };
   }
-  return Object.assign(world, { supervisor, add, installed, asked, descriptions, dataDirOf });
+  return Object.assign(world, { supervisor, logOf, add, installed, asked, descriptions, dataDirOf });
 }
 
 /** A process that has ended and waits to be reaped does not count. */
