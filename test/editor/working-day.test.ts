@@ -56,7 +56,7 @@ test("during a change of many files, one side chat is sent back, one reopened an
 
   model.script("All twenty are renamed.");
   held.release(editsOf(upTo(20).slice(10)));
-  await editor.command("outrigger.chat.turns.resume", sessionId);
+  await editor.command("outrigger.chat.resume", sessionId);
   await answer(main, "All twenty");
   expect(lastRequest()).toContain("The finding");
   expect(lastRequest()).not.toContain("Side answer");
