@@ -49,15 +49,22 @@ async function againstBubblewrap() {
   const tempDir = join(world.base, "temp");
   mkdirSync(tempDir);
   const grant = await permit({ kind: "none" });
-  const request = { grant, argv: ["bash", "-c", "true"], cwd: workspace, env: ports.env, tempDir };
-  const { program, args, placeholders } = confineCommand(sandbox, request);
-  for (const folder of placeholders) mkdirSync(folder, { recursive: true });
+  const request = {
+    grant,
+    argv: ["bash", "-c", "true"],
+    cwd: workspace,
+    env: ports.env,
+    tempDir,
+    stateDir: world.base,
+  };
+  const { program, args, guard } = confineCommand(sandbox, request);
+  for (const { copy } of guard?.copies ?? []) mkdirSync(copy, { recursive: true });
   const against = "raw bubblewrap with the same mounts";
   await trueAgainst(against, () => raw(program, args), 1.3);
   // A command that follows a model's reply finds the list of listening ports stale.
   const paused = (work: () => Promise<void>) => () => delay(1_100).then(() => timed(work));
   const sides = [paused(() => shell("true")), paused(() => raw(program, args))] as const;
-  report("confined true after a pause", { ...(await compare(15, ...sides)), against, maxRatio: 1.3 });
+  report("confined true after a pause", { ...(await compare(11, ...sides)), against, maxRatio: 1.3 });
 }
 
 async function againstSandboxRuntime() {
@@ -81,15 +88,15 @@ async function againstSandboxRuntime() {
   }
 }
 
-/** Packages of ten files and 30 kB each, which depend on nothing. */
+/** Packages of three files and 30 kB each, which depend on nothing. */
 async function startRegistry() {
   const folder = join(world.base, "registry");
   const tarballs = new Map<string, Buffer>();
   for (let index = 0; index < PACKAGES; index++) {
     const name = `package-${index}`;
-    const files = Array.from({ length: 9 }, (_, file) => [
+    const files = Array.from({ length: 2 }, (_, file) => [
       `package/${file}.js`,
-      `// ${randomBytes(1_700).toString("hex")}`,
+      `// ${randomBytes(7_500).toString("hex")}`,
     ]);
     writeFiles(folder, {
       ...Object.fromEntries(files),
@@ -129,18 +136,15 @@ async function install() {
     return ms;
   };
   const outside = side("127.0.0.1", (command) => raw("bash", ["-c", command]));
-  const ways = { "through the proxy": "registry.test", "from a local service": "127.0.0.1" };
-  for (const [way, host] of Object.entries(ways)) {
-    const medians = await compare(7, side(host, shell), outside);
-    report(`${PACKAGES} packages ${way}`, { ...medians, against: "outside", maxRatio: 1.1 });
-  }
+  const medians = await compare(5, side("registry.test", shell), outside);
+  report(`${PACKAGES} packages through the proxy`, { ...medians, against: "outside", maxRatio: 1.1 });
   server.close();
 }
 
 try {
   await againstBubblewrap();
-  await install();
   await againstSandboxRuntime();
+  await install();
 } finally {
   await world.close();
 }

@@ -1,11 +1,10 @@
 // The agent's shell against a raw spawn, and its cost under a flood.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { pathToFileURL } from "node:url";
-import { confineCommand } from "../src/sandbox/command.ts";
 import { startApp } from "../test/support/app.ts";
 import { compare, installPeer, report, timed } from "./support.ts";
 
@@ -46,26 +45,6 @@ async function against(name: string, what: string, baseline: () => Promise<unkno
   report(name, { ...(await compare(RUNS, ...sides)), against: what, maxRatio });
 }
 
-async function sandboxed() {
-  await ports.settings.update("access", "workspace-write");
-  const sandbox = await app.sandbox();
-  if (sandbox.kind === "none") throw new Error(sandbox.problem);
-  const tempDir = join(world.base, "temp");
-  mkdirSync(tempDir);
-  const grant = await permit({ kind: "none" });
-  const request = {
-    grant,
-    argv: ["bash", "-c", "true"],
-    cwd: workspace,
-    env: ports.env,
-    tempDir,
-    stateDir: world.base,
-  };
-  const { program, args, guard } = confineCommand(sandbox, request);
-  for (const { copy } of guard?.copies ?? []) mkdirSync(copy, { recursive: true });
-  await against("shell true, sandboxed", "raw spawn of the same sandbox", () => raw(program, args), 1.5);
-}
-
 async function againstEliza() {
   const folder = installPeer("@elizaos/plugin-shell", "2.0.0-alpha.537");
   Object.assign(process.env, { SHELL_ALLOWED_DIRECTORY: workspace, LOG_LEVEL: "error" });
@@ -101,8 +80,6 @@ const floodOf = (megabytes: number) => `yes '${"a line of a build log ".repeat(3
 try {
   await ports.settings.update("access", "danger-full-access");
   await against("shell true, unconfined", "raw spawn", () => raw("bash", ["-c", "true"]), 1.5);
-  await sandboxed();
-  await ports.settings.update("access", "danger-full-access");
   const tenth = await flood(100, false);
   const whole = await flood(1_000, false);
   const rawMs = await timed(() => raw("bash", ["-c", floodOf(1_000)]));

@@ -199,7 +199,7 @@ export interface HostMethods {
   remove(params: ById): void;
   /** Ends and forgets all that an owner has. */
   dismiss(params: { owner: Owner }): void;
-  /** Readies a private loopback for the next launch. Hosts of 0.1.0 lack this and the next two. */
+  /** The way into a private loopback. Once that has ended, a launch fails with `gone`. Hosts of 0.1.0 lack this and the next two. */
   joinLoopback(request: LoopbackRequest): Loopback;
   /** The user is being asked. */
   routeShown(params: { questionId: number }): void;

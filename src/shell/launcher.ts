@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { lazy } from "../base/async.ts";
-import { logFailure } from "../base/errors.ts";
+import { codeOf, logFailure } from "../base/errors.ts";
 import { head } from "../base/text.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import {
@@ -19,7 +19,7 @@ import type { SandboxStatus, WorkingSandbox } from "../sandbox/status.ts";
 import type { Connection } from "./connection.ts";
 import { commandEnvironment, TERMINAL, userEnvironment } from "./environment.ts";
 import type { HostClient } from "./host-client.ts";
-import { joinLoopback } from "./loopback.ts";
+import { forgetLoopbacks, joinLoopback } from "./loopback.ts";
 import type { Launch } from "./processes.ts";
 import { findBash, findShim, requireFolder } from "./programs.ts";
 import { bashArguments, checkCommand } from "./script.ts";
@@ -93,14 +93,18 @@ export class Launcher {
       this.client.started(),
       grant.access === "danger-full-access" ? undefined : this.environment.sandbox(),
     ]);
-    const program = await (sandbox && sandbox.kind !== "none"
-      ? this.confined(launch, host, sandbox)
-      : this.unconfined(launch, host));
-    return host.request(
-      "launch",
-      { ...rest, ...(await this.common()), ...program, title: head(title, MAX_TITLE) },
-      first,
-    );
+    const start = async (): Promise<ProcessInfo> => {
+      const program = await (sandbox && sandbox.kind !== "none"
+        ? this.confined(launch, host, sandbox)
+        : this.unconfined(launch, host));
+      const spec = { ...rest, ...(await this.common()), ...program, title: head(title, MAX_TITLE) };
+      return host.request("launch", spec, first);
+    };
+    return start().catch((error) => {
+      if (codeOf(error) !== "gone") throw error;
+      forgetLoopbacks(host);
+      return start();
+    });
   }
 
   private async common(): Promise<Pick<LaunchSpec, "maxLive" | "scrollback" | "shim">> {

@@ -6,6 +6,11 @@ import type { Connection } from "./connection.ts";
 const OLD_HOST =
   "the terminal host is from before Outrigger's update. The next one starts when the window reloads with no terminal or command running";
 
+/** The way into a namespace stays the same while it lasts, which saves each later launch a round trip. */
+const known = new WeakMap<Connection, Map<string, Loopback>>();
+
+export const forgetLoopbacks = (host: Connection): void => void known.delete(host);
+
 /** A place on the loopback `key`, or why there is none. Without one a command has an empty network of its own. */
 export async function joinLoopback(
   host: Connection,
@@ -19,7 +24,10 @@ export async function joinLoopback(
     programs = { bwrap: sandbox.program, nsenter: sandbox.nsenter };
   }
   try {
-    return { loopback: await host.request("joinLoopback", { key, readOnly, programs }) };
+    const name = `${readOnly} ${key}`;
+    const loopback = known.get(host)?.get(name) ?? (await host.request("joinLoopback", { key, readOnly, programs }));
+    if (programs) known.set(host, (known.get(host) ?? new Map()).set(name, loopback));
+    return { loopback };
   } catch (error) {
     return { problem: messageOf(error).includes("has no method") ? OLD_HOST : messageOf(error) };
   }

@@ -26,6 +26,7 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
       };
     },
     async launch(spec) {
+      await loopbacks.beforeLaunch(spec);
       const hosted = await table.launch(spec);
       loopbacks.admit(hosted);
       return hosted.info;

@@ -1,11 +1,11 @@
 // The private loopbacks of one window, and where each connection that leaves one goes.
 import type { Socket } from "node:net";
 import { serial } from "../../base/async.ts";
-import { logFailure } from "../../base/errors.ts";
+import { logFailure, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { exceeds } from "../../protocol/access.ts";
 import { type Endpoint, LOOPBACK, type Loopback, type LoopbackRequest } from "../../protocol/network.ts";
-import { sameOwner } from "../../protocol/terminal-host.ts";
+import { type LaunchSpec, sameOwner } from "../../protocol/terminal-host.ts";
 import type { HostedProcess } from "../hosted-process.ts";
 import type { ProcessTable } from "../table.ts";
 import { pidsOf } from "../tree.ts";
@@ -51,7 +51,7 @@ export class Loopbacks {
     setInterval(() => this.closeIdle(), IDLE_MS / 10).unref();
   }
 
-  /** Makes a loopback ready for one more command. */
+  /** The way into a loopback, which is made on first use. */
   async prepare(request: LoopbackRequest): Promise<Loopback> {
     const name = nameOf(request.key, request.readOnly);
     let opening = this.opening.get(name);
@@ -63,9 +63,20 @@ export class Loopbacks {
     }
     const loopback = await opening;
     loopback.lastUsed = performance.now();
-    await this.refresh();
     const closed = loopback.isolated ? { services: [], servers: [] } : await this.closedTo(loopback);
     return { enter: loopback.space.enter, proxyPort: loopback.proxyPort, closed };
+  }
+
+  /** Before a launch into a namespace. The window remembers the way in, so that may lead to one that has ended. */
+  async beforeLaunch({ membership, proxied, sandbox, access, program, args }: LaunchSpec): Promise<void> {
+    if (!membership || !proxied || sandbox !== "bubblewrap") return;
+    // A service that has started since the last command must answer this one's first connection.
+    await this.refresh(Number.POSITIVE_INFINITY);
+    const loopback = this.open.get(nameOf(membership.key, access === "read-only"));
+    if (!loopback?.space.enter.every((word, index) => word === (index === 0 ? program : args[index - 1]))) {
+      throw new OutriggerError("gone", "The workspace's loopback has ended.");
+    }
+    loopback.lastUsed = performance.now();
   }
 
   /** Called as a process starts, before anything else listens for its end. */
@@ -74,6 +85,8 @@ export class Loopbacks {
     const loopback = membership && proxied && this.open.get(nameOf(membership.key, access === "read-only"));
     if (!loopback) return;
     loopback.members.add(hosted);
+    // While it starts: one service may have taken another's place, which no count shows.
+    if (loopback.isolated) setImmediate(() => this.refresh());
     this.keepWatching();
     const listener = hosted.onActivity(() => {
       if (!hosted.info.end) return;
@@ -173,6 +186,7 @@ export class Loopbacks {
   }
 
   private async closedTo({ key, readOnly }: PrivateLoopback): Promise<Loopback["closed"]> {
+    await this.refresh();
     const own = await this.serversOutside(key);
     return {
       services: this.services.filter((port) => !own.some(({ ports }) => ports.includes(port))),
