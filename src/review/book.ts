@@ -1,5 +1,5 @@
 // The part of the ledger that one chat shares with its side chats and tasks: an index, and the copies that it names.
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { serial } from "../base/async.ts";
@@ -8,7 +8,7 @@ import { attempt, codeOf, OutriggerError } from "../base/errors.ts";
 import { Blobs, hashOf, noCopy } from "./blobs.ts";
 import { sameVersion, type Version } from "./content.ts";
 import { storeFailed } from "./failures.ts";
-import { type Edit, formOf, select, withDependents, without } from "./history.ts";
+import { type Edit, formOf, regionsOf, select, withDependents, without } from "./history.ts";
 import { type Entry, type Index, Journal, type Line } from "./journal.ts";
 import type { KnownWrites } from "./known-writes.ts";
 import type { Locks } from "./locks.ts";
@@ -19,6 +19,8 @@ import { identityAt, isThere, modeAt, nothingAt, type Sight, stampAt, type Works
 
 /** A sweep costs as much as the store is large, so it waits until that has doubled and grown by this much. */
 const SWEEP_SLACK_BYTES = 8 * 1024 * 1024;
+/** The size that counts towards the store's limit is written down in steps of this. */
+const SIZE_STEP_BYTES = 1024 * 1024;
 const ATTEMPTS = 3;
 
 export const JOURNAL = "journal.jsonl";
@@ -53,6 +55,7 @@ export class Book {
   readonly onDidChange = this.changed.event;
   /** Counts the changes to the index, for those who keep what they work out from it. */
   revision = 0;
+  private notedSize = Number.NEGATIVE_INFINITY;
 
   constructor(
     readonly folder: string,
@@ -166,7 +169,7 @@ export class Book {
       identity: file.version ? identityAt(path) : undefined,
       kept: callsOf(({ kept, undone }) => !!kept && undone === undefined),
       undos: distinct(history.edits.map(({ undone }) => undone)),
-      status: open.length > 0 ? await statusOf(file, open.length) : undefined,
+      status: open.length > 0 ? await statusOf(file) : undefined,
       copies: await file.store(this.blobs).catch((error) => Promise.reject(storeFailed(error, this.folder))),
     };
   }
@@ -251,7 +254,9 @@ export class Book {
       await journal.rewrite(await this.blobs.sweep(wanted));
       this.blobs.written = 0;
     }
-    if (existsSync(join(this.folder, COPIES))) writeFileSync(join(this.folder, SIZE), `${size()}`);
+    if (index.bytes === 0 || Math.abs(size() - this.notedSize) < SIZE_STEP_BYTES) return;
+    writeFileSync(join(this.folder, SIZE), `${size()}`);
+    this.notedSize = size();
   }
 
   private catchUp(): Promise<void> {
@@ -265,14 +270,13 @@ export class Book {
   }
 }
 
-/** One call's edits always come to something, but those of several may cancel out. */
-async function statusOf(file: TrackedFile, calls: number): Promise<Entry["status"]> {
+async function statusOf(file: TrackedFile): Promise<Entry["status"]> {
   const { history, version } = file;
-  const before = without(history, withDependents(history, select(history, isOpen)));
-  const { shape, path } = formOf(history, before);
+  const off = withDependents(history, select(history, isOpen));
+  const { shape, path, mode, bom } = formOf(history, without(history, off));
   if (shape === "none") return version ? "added" : undefined;
   if (!version) return "deleted";
   if (path !== file.path) return "renamed";
-  const byHand = history.edits.some(({ call }, id) => id > 0 && call === undefined);
-  return (calls > 1 || byHand) && sameVersion(await file.render(before), version) ? undefined : "modified";
+  for (const region of regionsOf(history, off)) if (await file.differs(region)) return "modified";
+  return mode === file.content.mode && bom === file.content.bom ? undefined : "modified";
 }

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { renameSync } from "node:fs";
-import { constants, lstat, mkdir, open, rm, symlink } from "node:fs/promises";
+import { renameSync, rmSync } from "node:fs";
+import { constants, lstat, mkdir, open, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { codeOf } from "../base/errors.ts";
+import { attempt, codeOf } from "../base/errors.ts";
 import { unlessMissing } from "../disk/files.ts";
 import type { Version } from "./content.ts";
 
@@ -62,8 +62,6 @@ export async function replaceFile(
     if (!old || !CANNOT_SWAP.has(codeOf(error) ?? "")) throw error;
     return await overwrite();
   } finally {
-    await rm(temporary, { force: true }).catch(() => {
-      // The write's own outcome matters more.
-    });
+    attempt(() => rmSync(temporary, { force: true }));
   }
 }

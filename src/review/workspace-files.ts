@@ -83,9 +83,9 @@ const moved = (path: string): OutriggerError =>
 export const readOnly = (path: string): OutriggerError =>
   new OutriggerError("read-only-file", `${path} is read-only. Nothing was changed.`);
 
-async function throughLink(path: string): Promise<boolean> {
-  const folder = dirname(path);
-  return (attempt(() => realpathSync.native(folder)) ?? (await resolveLinks(folder))) !== folder;
+/** Whether no link lies on the way to `path`, or is at it. */
+async function isDirect(path: string): Promise<boolean> {
+  return (attempt(() => realpathSync.native(path)) ?? (await resolveLinks(path))) === path;
 }
 
 async function readWhole(path: string, size: number): Promise<Buffer> {
@@ -118,7 +118,7 @@ export class WorkspaceFiles {
 
   /** A file for a tool to change. `path` was free of links, and must still be. */
   async lookToEdit(path: string): Promise<Sight> {
-    if ((await resolveLinks(path)) !== path) throw moved(path);
+    if (!(await isDirect(path))) throw moved(path);
     const stamp = stampAt(path);
     const { bytes, unsaved } = await this.read(path);
     const mode = modeAt(path);
@@ -129,7 +129,7 @@ export class WorkspaceFiles {
 
   /** A file or link for review. Anything else at `path`, or behind a linked folder, is no file. */
   async look(path: string): Promise<Sight> {
-    const found = (await throughLink(path)) ? undefined : statOf(path);
+    const found = (await isDirect(dirname(path))) ? statOf(path) : undefined;
     const [stamp, mode] = [stampOf(found), Number(found?.mode ?? 0) & 0o7777];
     if (found?.isSymbolicLink())
       return { path, stamp, version: { kind: "link", mode, bytes: await readlink(path, "buffer") } };
@@ -147,7 +147,7 @@ export class WorkspaceFiles {
    */
   async write(seen: Sight, next: Version, to: string, temporary: string, brandNew: boolean): Promise<boolean> {
     if (next && (!seen.version || to !== seen.path)) {
-      if (await throughLink(to)) throw moved(to);
+      if (!(await isDirect(dirname(to)))) throw moved(to);
       if (statOf(to)?.isDirectory()) attempt(() => rmdirSync(to));
       if (isThere(to) && !seen.unsaved && !seen.version && statOf(to)?.isFile() && to === seen.path) return false;
       if (isThere(to) && !(seen.version && identityAt(to) && identityAt(to) === identityAt(seen.path)))

@@ -1,10 +1,12 @@
 // The changes of the chat under review, kept up to date as the agent, the user and other programs change the files.
+import { dirname } from "node:path";
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import { serial } from "../../base/async.ts";
 import { DisposableStore } from "../../base/disposable.ts";
 import { logFailure, messageOf } from "../../base/errors.ts";
 import type { Chat } from "../../chat/chat.ts";
+import { isInside } from "../../disk/paths.ts";
 import type { ChangedFile } from "../../review/describe.ts";
 import { pace } from "../../review/pace.ts";
 import type { PendingFile } from "../../review/review.ts";
@@ -14,6 +16,8 @@ import { diskPath, editorUri } from "./editor-uri.ts";
 const REFRESH_DELAY_MS = 150;
 /** The files of a group are read behind the others, this many at a time. */
 const GROUPED_A_PASS = 100;
+/** A file that appears this soon after one under review has gone may be that one. */
+const MOVE_MS = 5_000;
 
 export interface FileEntry extends PendingFile {
   uri: vscode.Uri;
@@ -34,6 +38,9 @@ export class ChangedFiles implements vscode.Disposable {
   private readonly stale = new Set<string>();
   /** A file came or went, so one under review may have moved. */
   private moved = true;
+  private lastLoss = 0;
+  /** All that hold a file under review. */
+  private folders = new Set<string>();
   private readonly inTurn = serial();
   private readonly store = new DisposableStore();
   private following = new DisposableStore();
@@ -63,8 +70,7 @@ export class ChangedFiles implements vscode.Disposable {
     this.following.dispose();
     this.following = new DisposableStore();
     const { chat } = this;
-    this.moved = true;
-    this.schedule();
+    this.lookForMoves();
     if (!chat) return;
     this.following.add(chat.lease());
     this.following.add(
@@ -136,15 +142,16 @@ export class ChangedFiles implements vscode.Disposable {
   }
 
   private async list(pending: readonly PendingFile[], sessionId: string): Promise<void> {
-    const entries = new Map<string, FileEntry>();
+    const [entries, folders] = [new Map<string, FileEntry>(), new Set<string>()];
     for (const file of pending.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
       await pace();
       const uri = editorUri(file.path);
       const known = this.at(uri)?.sessionId === sessionId ? this.at(uri) : undefined;
       if (!known) this.stale.add(uri.fsPath);
       entries.set(uri.fsPath, { ...known, ...file, uri, sessionId });
+      for (let folder = dirname(uri.fsPath); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
     }
-    [this.entries, this.listed] = [entries, pending];
+    [this.entries, this.folders, this.listed] = [entries, folders, pending];
     for (const key of this.stale) if (!entries.has(key)) this.stale.delete(key);
   }
 
@@ -154,17 +161,23 @@ export class ChangedFiles implements vscode.Disposable {
     this.watcher.onDidChange((uri) => this.touch(uri));
     this.watcher.onDidCreate((uri) => {
       if (this.entries.size > 0) this.app.files.review.moved.sighted(diskPath(uri));
-      this.moved ||= this.entries.size > 0;
+      // The two halves of a move are reported in either order.
+      if (Date.now() - this.lastLoss < MOVE_MS) this.lookForMoves();
       this.touch(uri);
     });
     this.watcher.onDidDelete((uri) => {
       // Of a folder that goes, only the folder is reported.
-      const below = `${uri.path}/`;
-      const gone = this.at(uri)
-        ? [uri]
-        : [...this.entries.values()].flatMap((one) => (one.uri.path.startsWith(below) ? one.uri : []));
-      this.moved ||= gone.length > 0;
-      for (const one of gone) this.touch(one);
+      const inside = this.folders.has(uri.fsPath) ? [...this.entries.values()] : [];
+      for (const entry of inside) if (isInside(uri.fsPath, entry.uri.fsPath)) this.touch(entry.uri);
+      if (inside.length === 0 && !this.at(uri)) return;
+      this.lastLoss = Date.now();
+      this.lookForMoves();
+      this.touch(uri);
     });
+  }
+
+  private lookForMoves(): void {
+    this.moved = true;
+    this.schedule();
   }
 }

@@ -14,6 +14,10 @@ function ask(question: string, paragraphs: (string | false)[], ...answers: strin
   return vscode.window.showWarningMessage(question, { modal: true, detail }, ...answers);
 }
 
+/** Thousands of files take seconds. */
+export const working = <T>(title: string, job: () => Promise<T>): Thenable<T> =>
+  vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title }, job);
+
 function offer(level: "info" | "warning", text: string, actions: Record<string, () => PromiseLike<unknown>>): void {
   notify(level, text, ...Object.keys(actions))
     .then((chosen) => actions[chosen ?? ""]?.())
@@ -68,7 +72,7 @@ export function offerUndo(chat: Chat, { id, restored }: UndoResult): void {
 }
 
 export async function undoAndReport(review: Review, chat: Chat, id?: number): Promise<UndoResult> {
-  const result = await undoLast(review, chat, id);
+  const result = await working("Undoing", () => undoLast(review, chat, id));
   reportLeft(chat, result, { undo: result.id });
   return result;
 }
@@ -84,7 +88,7 @@ export async function rewindAsking(review: Review, chat: Chat, given?: number) {
   ];
   const question = given === undefined ? "Rewind to before the last prompt?" : "Rewind to this prompt?";
   const consent = await askWithDoubt(chat, question, paragraphs, "Rewind", uncertain);
-  const result = consent && (await rewind(review, chat, { seq, ...consent }));
+  const result = consent && (await working("Rewinding", () => rewind(review, chat, { seq, ...consent })));
   if (result) reportLeft(chat, result, { seq });
   return result;
 }

@@ -12,7 +12,7 @@ import type { UndoResult } from "../../review/undo.ts";
 import type { Feature } from "../feature.ts";
 import { notify, plainLabel } from "../notify.ts";
 import { ChangedFiles } from "./changed-files.ts";
-import { confirmLoss, confirmRevertAll, offerUndo, reportLeft, undoAndReport } from "./dialogs.ts";
+import { confirmLoss, confirmRevertAll, offerUndo, reportLeft, undoAndReport, working } from "./dialogs.ts";
 import { Diffs, ORIGINAL_SCHEME, openDiff } from "./diffs.ts";
 import { editorUri } from "./editor-uri.ts";
 import { reportUserWrites } from "./user-writes.ts";
@@ -144,7 +144,7 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
     const doubtful = files.filter(({ uncertain }) => uncertain).map(({ path }) => path);
     const consent = script ?? (await confirmRevertAll(chat, files.length, doubtful));
     if (!consent) return;
-    const result = await vscode.window.withProgress({ location: { viewId: VIEW } }, () =>
+    const result = await working("Reverting", () =>
       review.revertAll(
         chat,
         files.map(({ path }) => path),
