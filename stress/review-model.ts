@@ -215,6 +215,7 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
 
     async command(index: number, path: string) {
       const certain = random(6) > 0;
+      if (handsOff.length === 0 && random(2) === 0) await steps.type(0, path);
       const homes = new Map([...disk()].flatMap(([at, { text }]) => wordsIn(text).map((name) => [name, at] as const)));
       const [saved] = random(3) === 0 ? [...buffers].filter(([one]) => !world.isBehind(one)) : [];
       const author = { chatId: "main", callId: "", title: "Command", certain };
