@@ -12,11 +12,11 @@ function asRoot(program, args) {
   return run("sudo", [program, ...args], { env });
 }
 
-/** `packages` maps a program to the Debian package that has it. */
+/** `packages` maps a program to the Debian packages that have it. */
 export function ensureSystemPrograms(packages) {
   const missing = Object.entries(packages).filter(([program]) => !which(program));
   if (missing.length === 0) return;
-  const names = missing.map(([, name]) => name);
+  const names = missing.flatMap(([, name]) => name.split(" "));
   if (!which("apt-get")) throw new Error(`Install ${names.join(", ")} with your package manager, then run this again.`);
   console.log(`Installing ${names.join(", ")}…`);
   asRoot("apt-get", ["update", "-qq"]);
@@ -67,8 +67,15 @@ export function ensureTestPrograms() {
       // Others need it to have a second user in a namespace.
       ...(process.getuid() !== 0 && { newuidmap: "uidmap" }),
       "ssh-keygen": "openssh-client",
+      make: "make",
+      cc: "gcc libc6-dev",
+      mvn: "maven",
+      "redis-server": "redis-server",
+      "pytest-3": "python3-pytest python3-pip python3-venv",
     });
   }
   process.env.OUTRIGGER_CODE_SERVER = ensureCodeServer().program;
+  // Debian 12's cannot read a sparse registry.
+  if (!which("cargo")) ensureCondaProgram("cargo", "rust");
   ensureCondaProgram("llama-server", "llama.cpp", "llama.cpp=*=cpu*");
 }
