@@ -44,26 +44,35 @@ export function parseConfig(text: string): ConfigEntry[] {
   return entries;
 }
 
-const valuesOf = (entries: readonly ConfigEntry[], key: string): string =>
-  JSON.stringify(entries.filter((entry) => entry.key === key).map(({ value }) => value));
+function valuesByKey(entries: readonly ConfigEntry[]): Map<string, string> {
+  const values = new Map<string, string>();
+  for (const { key, value } of entries) values.set(key, (values.get(key) ?? "") + JSON.stringify(value));
+  return values;
+}
 
 export function differingKeys(a: readonly ConfigEntry[], b: readonly ConfigEntry[]): string[] {
-  return [...new Set([...a, ...b].map(({ key }) => key))].filter((key) => valuesOf(a, key) !== valuesOf(b, key));
+  const [old, now] = [valuesByKey(a), valuesByKey(b)];
+  return [...new Set([...old.keys(), ...now.keys()])].filter((key) => old.get(key) !== now.get(key));
+}
+
+export function entriesWith(text: string, keys: readonly string[]): ConfigEntry[] {
+  const wanted = new Set(keys);
+  return parseConfig(text).filter(({ key }) => wanted.has(key));
 }
 
 /** The entries with these keys, as a configuration of their own. */
 export function onlyKeys(text: string, keys: readonly string[]): string {
-  const kept = parseConfig(text).filter(({ key }) => keys.includes(key));
+  const kept = entriesWith(text, keys);
   const opening = (header: string, index: number): string => (kept[index - 1]?.header === header ? "" : `${header}\n`);
   return kept.map(({ header, start, end }, index) => `${opening(header, index)}\t${text.slice(start, end)}\n`).join("");
 }
 
 /** Spaces in the place of some entries, so that all else stays where it is. */
 export function blankEntries(text: string, entries: readonly ConfigEntry[]): string {
-  return entries.reduce(
-    (rest, { start, end }) => rest.slice(0, start) + " ".repeat(end - start) + rest.slice(end),
-    text,
+  const parts = entries.map(
+    ({ start, end }, index) => text.slice(entries[index - 1]?.end ?? 0, start) + " ".repeat(end - start),
   );
+  return parts.join("") + text.slice(entries.at(-1)?.end ?? 0);
 }
 
 export const dropBlanks = (text: string): string => text.replace(/^[ \t]+\r?(\n|$(?![\s\S]))/gm, "");
@@ -74,6 +83,6 @@ export const appendConfig = (text: string, more: string): string =>
 
 /** `text`, with these keys as they are in `source`. */
 export function withKeys(text: string, source: string, keys: readonly string[]): string {
-  const replaced = parseConfig(text).filter(({ key }) => keys.includes(key));
+  const replaced = entriesWith(text, keys);
   return appendConfig(dropBlanks(blankEntries(text, replaced)), onlyKeys(source, keys));
 }

@@ -1,6 +1,16 @@
 // Where git keeps a repository's parts. A launch looks at some dozens of paths, and synchronous calls do that in a
 // tenth of the time of the thread pool.
-import { lstatSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt } from "../base/errors.ts";
 import { MAX_HELD_BYTES } from "../protocol/held.ts";
@@ -15,7 +25,16 @@ export const within = (folder: string, path: string): boolean =>
 
 export function readSmallFile(path: string): string | undefined {
   const entry = attempt(() => statSync(path, { throwIfNoEntry: false }));
-  return entry?.isFile() && entry.size <= MAX_HELD_BYTES ? attempt(() => readFileSync(path, "utf8")) : undefined;
+  return entry?.isFile() && entry.size <= MAX_HELD_BYTES ? readWithoutWaiting(path)?.toString() : undefined;
+}
+
+/** A command could have swapped the file for a pipe, which would keep a plain read waiting for good. */
+export function readWithoutWaiting(path: string): Buffer | undefined {
+  const fd = attempt(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
+  if (fd === undefined) return undefined;
+  const bytes = attempt(() => (fstatSync(fd).isFile() ? readFileSync(fd) : undefined));
+  closeSync(fd);
+  return bytes;
 }
 
 /** What a `.git`, `gitdir` or `commondir` file names. */

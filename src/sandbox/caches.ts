@@ -28,7 +28,7 @@ const BY_VARIABLE = {
 export interface CacheRequest {
   /** Writable for the command. */
   folder: string;
-  /** Read-only for the command. Absent where no folder can be put in the place of another. */
+  /** For what is mounted, and read-only for the command. Absent where no folder can be put in the place of another. */
   mountPoints: string | undefined;
   env: Record<string, string>;
   /** Whether the command names a tool, or works in a folder with one of these files. */
@@ -63,23 +63,21 @@ export function cacheFolder(env: Record<string, string>, root: string): string |
 export async function pruneCaches(env: Record<string, string>): Promise<void> {
   for (const name of (await unlessMissing(readdir(cachesHome(env)))) ?? []) {
     const folder = join(cachesHome(env), name);
-    const usedAt = (await unlessMissing(stat(folder.replace(/\.outside$/, ""))))?.mtimeMs ?? 0;
+    const usedAt = (await unlessMissing(stat(folder.replace(/\.mounts$/, ""))))?.mtimeMs ?? 0;
     const unused = Date.now() - usedAt > CACHE_DAYS * 86_400_000;
     if (unused) await rm(folder, { recursive: true, force: true });
   }
 }
 
-/** A command can replace what is in its caches by a link, which a mount would follow. */
-function ownFolder(path: string): string | undefined {
-  if (!entryAt(path)) attempt(() => mkdirSync(path));
-  return entryAt(path)?.isDirectory() ? path : undefined;
-}
-
 /** Cargo and pnpm note a cache's path in the project, and start afresh when it differs. So it has to stay the same. */
-function inPlaceOf(usual: string, name: string, { folder }: CacheRequest): Substitute[] {
-  attempt(() => mkdirSync(usual, { recursive: true }));
-  const [path, source] = [realPath(usual), ownFolder(join(folder, name))];
-  return path && source ? [{ path, source, writable: true }] : [];
+function inPlaceOf(usual: string, name: string, mountPoints: string): Substitute[] {
+  // Not in the folder that commands write: one could swap it for a link there, which the next mount would follow.
+  const source = join(mountPoints, name);
+  const path = attempt(() => {
+    for (const folder of [usual, source]) mkdirSync(folder, { recursive: true });
+    return realPath(usual);
+  });
+  return path ? [{ path, source, writable: true }] : [];
 }
 
 function linkSettings(own: string, usual: string, names: string[], { clean }: CacheRequest): string[][] {
@@ -121,7 +119,7 @@ function cargoCaches(request: CacheRequest, home: string): Partial<Caches> {
   }
   const outside = join(mountPoints, "cargo");
   const substitutes = ["registry", "git"].flatMap((part) =>
-    inPlaceOf(join(usual, part), `cargo-${part}`, request).flatMap((own) => {
+    inPlaceOf(join(usual, part), `cargo-${part}`, mountPoints).flatMap((own) => {
       mkdirSync(join(outside, part), { recursive: true });
       return [own, { path: join(outside, part), source: own.path, writable: false }];
     }),
@@ -135,7 +133,7 @@ function pnpmCaches(request: CacheRequest, home: string): Partial<Caches> {
   const settings = [".npmrc", ".config/pnpm/rc"].map((name) => readSmallFile(join(home, name))).join("\n");
   const chosen = /^store-dir\s*=\s*(.+)$/m.exec(settings)?.[1]?.trim().replace(/^~/, home);
   const usual = resolve(home, env.npm_config_store_dir ?? chosen ?? join(data, "store"));
-  const substitutes = mountPoints ? inPlaceOf(usual, "pnpm-store", request) : [];
+  const substitutes = mountPoints ? inPlaceOf(usual, "pnpm-store", mountPoints) : [];
   const places = {
     store_dir: substitutes.length > 0 ? usual : join(folder, "pnpm-store"),
     cache_dir: join(folder, "pnpm"),

@@ -12,7 +12,7 @@ const NO_WRITE = {
 const MOUNTED = /^(?=.*(resource busy|EBUSY)).*(\.vscode|hooks|\.husky|\.git\b)/im;
 const BUSY = /resource busy|EBUSY/i;
 const NO_KEY =
-  /authentication agent|permission denied \(publickey|(load|read) (public )?key|failed to sign|no private key|ssh_auth_sock|agent socket|host key verification/i;
+  /authentication agent|permission denied \(publickey|load key "|couldn't load public key|gpg failed to sign|no private key found|get agent socket|host key verification failed/i;
 const NO_LOGIN =
   /\bE40[13]\b|ENEEDAUTH|401 unauthorized|ERR_PNPM_FETCH_40[13]|could not read (username|password)|no token found/i;
 const NO_SERVICE =
@@ -29,7 +29,7 @@ export interface Evidence {
 const askFor = (argument: string): string => `If it is needed, run it again with ${argument} and a justification.`;
 
 function explainWrites(sandbox: WorkingSandbox["kind"], grant: Grant, text: string, written: readonly string[]) {
-  const open = [...(grant.access === "read-only" ? [] : [...grant.roots, ...(grant.writable ?? [])]), "/dev"];
+  const open = [...(grant.access === "read-only" ? [] : grant.roots), ...(grant.writable ?? []), "/dev"];
   // Of the real /tmp a command sees only the folders that hold the workspace or the home folder.
   const real = [...grant.roots, grant.home ?? ""].flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []);
   const isTemporary = (path: string): boolean =>

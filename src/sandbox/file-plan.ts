@@ -19,7 +19,7 @@ import { cleanSettings } from "./user-settings.ts";
 
 /** A mount point cannot be removed or renamed, so a command that may do that to a guarded folder gets no copy of it. */
 const MAY_REMOVE_FOLDERS =
-  /\bgit\b[^\n;&|]*\s(clean\b|stash\b[^\n;&|]*\s(-\w*[ua]|--include-untracked|--all))|\b(rm|rmdir|mv|find|rimraf)\b[^\n;&|]*(\.(git|git\/hooks|vscode|husky|\w*hooks|husky\/_)\/?(?![\w./-])|\.[*[?]|-delete)/;
+  /\bgit\b[^\n;&|]{0,300}\s(clean\b|stash\b[^\n;&|]{0,300}\s(-\w*[ua]|--include-untracked|--all))|\b(rm|rmdir|mv|find|rimraf)\b[^\n;&|]{0,300}(\.(git|git\/hooks|vscode|husky|\w*hooks|husky\/_)\/?(?![\w./-])|\.[*[?]|-delete)/;
 
 export interface FilePlan {
   /** Besides the workspace folders. */
@@ -35,6 +35,8 @@ export interface FilePlan {
   guard?: GuardSpec;
   /** Only with a host that cannot guard: what stays read-only instead. */
   locked: string[];
+  /** What no ordinary command writes, and so can be refused outright where a sandbox goes by name. */
+  refused: string[];
 }
 
 /** The git folder of a workspace that is a worktree, a submodule or a part of a repository. Never that of a home folder. */
@@ -100,7 +102,7 @@ export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): Fil
   if (!lasting && !entryAt(join(tempDir, ".cache"))) mkdirSync(join(tempDir, ".cache"));
   const caches = planCaches({
     folder: lasting ?? join(tempDir, ".cache"),
-    mountPoints: mounts && lasting ? `${lasting}.outside` : undefined,
+    mountPoints: mounts && lasting ? `${lasting}.mounts` : undefined,
     env,
     uses: (tool, ...files) =>
       tool.test(text) || files.some((name) => [cwd, ...roots].some((folder) => entryAt(join(folder, name)))),
@@ -121,6 +123,7 @@ export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): Fil
     variables: { ...caches.variables, ...Object.fromEntries(redirected.map(({ variable, copy }) => [variable, copy])) },
     seeds: caches.seeds,
     locked: [],
+    refused: roots.map((root) => join(root, ".git/commondir")),
   };
   if (!writes) return plan;
 
@@ -129,7 +132,7 @@ export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): Fil
     const configs = roots.map((root) => join(repositoryAround(root)?.common ?? join(root, ".git"), "config"));
     return {
       ...plan,
-      locked: [...folders, ...configs.filter(canWrite), ...roots.map((root) => join(root, ".git/commondir"))],
+      locked: [...folders, ...configs.filter(canWrite), ...plan.refused],
     };
   }
   const id = randomUUID();

@@ -83,7 +83,7 @@ export function seatbeltOptions({ grant, tempDir, loopback, standIns }: CommandR
         `(${verdict} network-outbound (remote unix-socket ${place}))`,
       ];
     }),
-    ...plan.locked.map((path) => `(deny file-write* ${below(path)})`),
+    ...[...plan.locked, ...plan.refused].map((path) => `(deny file-write* ${below(path)})`),
     ...[...pinned].map((path) => `(deny file-write-unlink (literal ${parameter(path)}))`),
   ];
   return [...parameters.flatMap((path, index) => ["-D", `P${index}=${path}`]), "-p", profile.join("\n")];

@@ -94,13 +94,14 @@ export class ChatShell {
 
   async start(chatId: string, { command, files, ...launch }: ChatCommand): Promise<ProcessInfo> {
     const history = await this.histories.of(chatId);
+    const temp = this.launcher.tempFolder(await this.client.started(), ownerOf(chatId));
     void this.pruneOnce();
     const lifetimeMs = lifetimeHoursSetting(this.settings) * 3_600_000;
     const own = { owner: ownerOf(chatId), title: command, run: command, logFolder: history.folder, lifetimeMs };
     return this.launcher.startCommand({ ...launch, ...own }, ({ id, title, cwd, startedAt, pty, access }) => {
       history.add({ id, command: title, cwd, startedAt, pty, access, files });
       for (const old of this.grants.keys()) if (!this.client.holds(old)) this.grants.delete(old);
-      this.grants.set(id, launch.grant);
+      this.grants.set(id, { ...launch.grant, writable: [...(launch.grant.writable ?? []), temp] });
     });
   }
 

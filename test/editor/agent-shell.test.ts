@@ -98,3 +98,40 @@ test("a password typed without clicking is held back, and Stop ends a command th
   expect(request).toContain(`The user stopped the turn. That ended these commands:\\n- ${id}`);
   expect(JSON.stringify(editor.model.requests)).not.toContain("Xylo");
 });
+
+test("a command's change to what git and the editor run waits for the user, who sees its diff", async () => {
+  const command = `git init -q && mkdir -p .hooks .vscode && echo 'npm test' > .hooks/pre-commit && git config core.hooksPath .hooks
+echo '{ "eslint.runtime": "./tools/node" }' > .vscode/settings.json`;
+  editor.model.script(call("shell", { command }), "The hooks are set up.");
+  await say("Set up the hooks");
+  const approval = (await chat()).getByRole("region", { name: "Approval" });
+  await approval.getByText("hooksPath = .hooks").waitFor();
+  await editor.screenshot("held-change");
+  expect(editor.read(".git/config")).not.toContain("hooksPath");
+  await (await button("Allow")).click();
+  await answer("The hooks are set up.");
+  expect(editor.read(".git/config")).toContain("hooksPath");
+  expect(editor.read(".vscode/settings.json")).toContain("eslint.runtime");
+});
+
+test("a workspace setting that the user changes while a command is busy writing stays", async () => {
+  editor.model.script(
+    call("shell", {
+      command: "until [ -e enough ]; do seq 500 > log; sleep 0.01; done # rm .vscode",
+      yieldMs: 120_000,
+    }),
+    "It has ended.",
+  );
+  await say("Keep writing");
+  await (await button("Send to Background")).waitFor();
+  await editor.palette("Preferences: Open Workspace Settings (JSON)");
+  await editor.page.locator(".editor-instance .view-line", { hasText: "eslint.runtime" }).click();
+  await editor.page.keyboard.press("End");
+  await editor.page.keyboard.type(" // mine");
+  await editor.page.keyboard.press("Control+s");
+  await expect.poll(() => editor.page.locator(".tab.dirty").count()).toBe(0);
+  await expect.poll(() => editor.read(".vscode/settings.json")).toContain("// mine");
+  writeFiles(editor.workspace, { enough: "" });
+  await answer("It has ended.");
+  expect(editor.read(".vscode/settings.json")).toContain("// mine");
+});

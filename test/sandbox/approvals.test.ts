@@ -50,9 +50,16 @@ test("a venv and pytest ask for one host", { timeout: 180_000 }, async () => {
 });
 
 test("a rebase and husky ask for one host and the hooks", async () => {
-  const run = await task(`mkdir .vscode; echo '{}' > .vscode/settings.json; echo '{"scripts": {"test": "true"}}' > package.json
+  const run =
+    await task(`mkdir .vscode; echo '{}' > .vscode/settings.json; echo '{"scripts": {"test": "true"}}' > package.json
     ${REPOSITORY}; git branch work; echo '{"editor.tabSize": 2}' > .vscode/settings.json; git commit -qam tabs
     git switch -q work; git commit -q --allow-empty -m work`);
-  const steps = ["git rebase main", "npm install --save-dev husky", "npx husky init", "npm install", "git commit -am husky"];
+  const steps = [
+    "git rebase main",
+    "npm install --save-dev husky",
+    "npx husky init",
+    "npm install",
+    "git commit -am husky",
+  ];
   expect(await run(...steps)).toEqual(["npm", "held"]);
 });

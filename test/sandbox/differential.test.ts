@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { freePort } from "../network/support.ts";
 import { PARENT_POM, startRegistries, TOOLS } from "./registries.ts";
 import { REPOSITORY, repositoryApp } from "./repository.ts";
 
@@ -23,7 +24,7 @@ const TWO_BRANCHES = `${EDITOR("main")}; mkdir part; echo p > part/p; ${REPOSITO
 const WITH_REMOTE = `git init -q ../source; (cd ../source; ${REPOSITORY}); git clone -q --bare ../source ../remote.git`;
 const PACKAGE = `echo '{"name": "p", "scripts": {"test": "test -e pass"}}' > package.json; echo node_modules > .gitignore`;
 const POM = `<project><modelVersion>4.0.0</modelVersion><parent>${PARENT_POM}</parent><artifactId>p</artifactId></project>`;
-const REDIS = "redis-cli -s r.sock";
+const REDIS = "redis-cli -p $PORT";
 
 const SCENARIOS: Record<string, Scenario> = {
   "git: branches that differ in .vscode": {
@@ -40,6 +41,8 @@ const SCENARIOS: Record<string, Scenario> = {
       "git cherry-pick other~1",
       "git tag -a v1 -m v1 && git describe --dirty",
       "git rm -r .vscode && git commit -m gone",
+      "git switch other",
+      "git switch main",
       "git checkout HEAD~1 -- .vscode",
       "git gc -q && git fsck",
     ],
@@ -69,7 +72,7 @@ const SCENARIOS: Record<string, Scenario> = {
       "git remote rename second third && git remote set-url third ../remote.git",
       "git remote remove third",
       "git sparse-checkout set nothing && git sparse-checkout disable",
-      "git clone --depth 1 file://$PWD/../remote.git vendor/lib",
+      "git clone ../remote.git vendor/lib",
     ],
   },
   "git: submodules and worktrees": {
@@ -102,7 +105,13 @@ const SCENARIOS: Record<string, Scenario> = {
   "git: a workspace below the repository's root": {
     setUp: TWO_BRANCHES,
     folder: "part",
-    steps: ["echo q > q && git add q", "git commit -m q", "git switch -c third", ["git switch other", { asks: 1 }], "git rebase main"],
+    steps: [
+      "echo q > q && git add q",
+      "git commit -m q",
+      "git switch -c third",
+      ["git switch other", { asks: 1 }],
+      "git rebase main",
+    ],
   },
   "git: a workspace that is a worktree": {
     setUp: `${TWO_BRANCHES}; git worktree add -q tree other`,
@@ -112,7 +121,7 @@ const SCENARIOS: Record<string, Scenario> = {
   npm: {
     setUp: `${REPOSITORY}; echo ignore-scripts=true >> ~/.npmrc`,
     steps: [
-      "npm init -y",
+      `${PACKAGE}; npm init -y`,
       ["npm install tiny scripted && test ! -e node_modules/scripted/ran", { asks: 1 }],
       ["npm install @own/lib", { asks: 1 }],
       "npm ci --offline",
@@ -141,7 +150,7 @@ const SCENARIOS: Record<string, Scenario> = {
       "cargo init --name p && echo 'tiny = \"1\"' >> Cargo.toml",
       ["cargo check", { asks: 1 }],
       "cargo check --offline",
-      ["MAVEN_OPTS+=\" -Duser.home=$HOME\" mvn -q validate", { asks: 1 }],
+      ['MAVEN_OPTS+=" -Duser.home=$HOME" mvn -q validate', { asks: 1 }],
     ],
   },
   "make and Redis": {
@@ -150,8 +159,8 @@ const SCENARIOS: Record<string, Scenario> = {
       "make && ./m",
       "make clean",
       't=$(mktemp -d) && tar cf "$t/a.tar" m.c && mkdir out && tar xf "$t/a.tar" -C out && rm -r "$t"',
-      `redis-server --port 0 --unixsocket r.sock >/dev/null & until ${REDIS} set k v; do sleep 0.05; done; ${REDIS} shutdown save; wait $!`,
-      `redis-server --port 0 --unixsocket r.sock >/dev/null & until ${REDIS} get k | grep -x v > k; do sleep 0.05; done; ${REDIS} shutdown; wait $!`,
+      `redis-server --port $PORT --bind 127.0.0.1 >/dev/null & until ${REDIS} set k v; do sleep 0.05; done; ${REDIS} shutdown save; wait $!`,
+      `redis-server --port $PORT --bind 127.0.0.1 >/dev/null & until ${REDIS} get k | grep -x v > k; do sleep 0.05; done; ${REDIS} shutdown; wait $!`,
     ],
   },
 };
@@ -172,7 +181,7 @@ async function twin({ setUp, folder = "" }: Scenario, access: string) {
   let root = "/";
   const world = await repositoryApp(setUp, {
     home: registries.home,
-    env: TOOLS.env,
+    env: { ...TOOLS.env, PORT: String(await freePort()) },
     settings: { access, "sandbox.readable": TOOLS.readable },
     ports: { workspace: { folders: () => [root], trusted: () => true } },
   });
@@ -192,7 +201,9 @@ async function twin({ setUp, folder = "" }: Scenario, access: string) {
       const entries = readdirSync(world.workspace, { recursive: true, withFileTypes: true })
         .map((entry) => ({ entry, path: join(entry.parentPath, entry.name) }))
         .filter(({ path }) => !UNLISTED.test(path));
-      const tree = entries.map(({ entry, path }) => `${relative(world.workspace, path)} ${describeFile(path, entry.isSymbolicLink())}`);
+      const tree = entries.map(
+        ({ entry, path }) => `${relative(world.workspace, path)} ${describeFile(path, entry.isSymbolicLink())}`,
+      );
       const git = plain(world.outside(`cd '${root}'; set +e; { ${GIT_STATE}; } 2>/dev/null; true`));
       return { text, state: { status: text.split("\n")[0], tree: tree.sort(), git } };
     },
@@ -211,7 +222,10 @@ test.for(Object.entries(SCENARIOS))("%s", { timeout: 180_000 }, async ([, scenar
     const shown = `${command}\n${inside.text}\n--- outside:\n${outside.text}`;
     expect(outside.state.status === "exit 0", shown).toBe(!fails);
     expect(inside.state, shown).toEqual(outside.state);
-    expect(confined.asked.splice(0).map(({ title }) => title), shown).toHaveLength(asks);
+    expect(
+      confined.asked.splice(0).map(({ title }) => title),
+      shown,
+    ).toHaveLength(asks);
     expect(inside.text, shown).not.toMatch(/The sandbox (?!held)/);
   }
 });

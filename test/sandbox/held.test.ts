@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HeldRecords } from "../../src/tools/held/records.ts";
@@ -121,6 +121,26 @@ describe("what would make the user's git run a program", () => {
     world.chat.replies.approve(approvalId, "allow");
     expect(await result).toMatch(/refused/);
     expect(again[0].need.diff).toContain("+evil");
+  });
+
+  test("a moved repository keeps its hooks unasked, and a checked-in one lends none", async () => {
+    const world = await repositoryApp(`${REPOSITORY}; git init -q --bare fixture.git; git init -q inner
+      ${HOOK} | tee inner/.git/hooks/pre-push > fixture.git/hooks/pre-commit; git -C inner config core.pager less`);
+    const asked = world.answerApprovals("deny");
+    expect(await world.shell("mv inner moved")).toBe("exit 0");
+    expect(world.outside("git -C moved config core.pager; ls moved/.git/hooks/pre-push")).toMatch(/^less\n/);
+    await world.shell("cp fixture.git/hooks/pre-commit moved/.git/hooks/pre-push .git/hooks");
+    expect(asked[0].need.paths).toHaveLength(2);
+  });
+
+  test("a plugin's command asks in a dialog", async () => {
+    const world = await repositoryApp();
+    const grant = await world.app.permitFor("p")({ kind: "none" });
+    world.confirm = true;
+    const launch = { title: "t", run: "git config core.pager less", cwd: world.workspace, grant };
+    await world.app.terminals.processes.launch({ ...launch, owner: { kind: "plugin", id: "p" } });
+    await expect.poll(() => world.confirmations[0]?.need.diff).toContain("+\tpager = less");
+    await expect.poll(() => world.read(".git/config")).toMatch(/\n\[core\]\n\tpager = less\n$/);
   });
 
   test("switching a hook off is asked for", async () => {
@@ -291,6 +311,28 @@ describe("nothing is lost or left in effect", () => {
     expect([world.read(".git/config").includes("evil"), world.has(".vscode/launch.json")]).toEqual([false, false]);
     world.chat.replies.approve(approvalId, "allow");
     await expect.poll(() => world.has(".vscode/launch.json")).toBe(true);
+  });
+
+  test("by a power cut, after which the user's later edits stay", async () => {
+    const world = await repositoryApp();
+    const id = await world.start(
+      "echo up; until [ -e go ]; do sleep 0.02; done; git config core.pager evil; touch written; sleep 300",
+    );
+    await world.until(id, "up");
+    const { pid, folder } = world.host();
+    process.kill(pid, "SIGSTOP");
+    world.outside("touch go; until [ -e written ]; do sleep 0.02; done");
+    process.kill(Number(world.outside(`pgrep -P ${pid} -f outrigger-watchdog`)), "SIGKILL");
+    process.kill(pid, "SIGKILL");
+    await expect.poll(() => existsSync(`/proc/${pid}`)).toBe(false);
+    rmSync(folder, { recursive: true });
+    // So that what follows counts as written long after the cut.
+    const cut = new Date(statSync(join(world.workspace, ".git/config")).ctimeMs - 4_990);
+    utimesSync(join(world.storage, `terminals/held/${pid}.journal`), cut, cut);
+    world.outside("sleep 0.05; echo mine > .git/hooks/pre-push");
+    await world.reload();
+    expect((await world.question()).request.need.files).toMatchObject([{ name: ".git/config" }]);
+    expect([world.read(".git/config").includes("evil"), world.has(".git/hooks/pre-push")]).toEqual([false, true]);
   });
 
   test("by a refusal, whose record is kept", async () => {

@@ -21,6 +21,18 @@ describe("the model is told which limit a command met", () => {
     expect(text).toMatch(note);
   });
 
+  test("also when it ends in the background", async () => {
+    const world = await repositoryApp();
+    const id = await world.start("read -r _; sh -c 'cd; touch a'; true", { notifyOnExit: true });
+    world.model.script("Seen.");
+    await world.app.terminals
+      .attach(id, { cols: 80, rows: 24 }, { draw() {}, title() {}, bell() {}, changed() {} })
+      .then((tab) => tab.type("\r"));
+    await expect
+      .poll(() => world.chat.events().find(({ type }) => type === "note")?.text)
+      .toMatch(/exit 0.*only the workspace/s);
+  });
+
   test("and nothing when it met none", async () => {
     const world = await repositoryApp();
     expect(

@@ -23,7 +23,10 @@ const SOURCES = {
   "scoped/@own/lib/package.json": manifest("@own/lib"),
   "crates/tiny/Cargo.toml": '[package]\nname = "tiny"\nversion = "1.0.0"\n',
   "crates/tiny/src/lib.rs": "pub fn answer() -> u8 { 42 }\n",
-  "project/package.json": manifest("project", { scripts: { test: "node -e 'require(`tiny`)'" }, dependencies: { tiny: "1" } }),
+  "project/package.json": manifest("project", {
+    scripts: { test: "node -e 'require(`tiny`)'" },
+    dependencies: { tiny: "1" },
+  }),
   "project/.gitignore": "node_modules\n",
   ".gitconfig": GITCONFIG,
 };
@@ -43,7 +46,14 @@ export async function startRegistries() {
 
   const packed = new Map<string, Buffer>();
   function pack(cwd: string, prefix: string): Buffer {
-    const options = { cwd, prefix, gzip: { level: 1 }, sync: true, portable: true, file: join(folder, "packed") } as const;
+    const options = {
+      cwd,
+      prefix,
+      gzip: { level: 1 },
+      sync: true,
+      portable: true,
+      file: join(folder, "packed"),
+    } as const;
     if (!packed.has(cwd)) create(options, execFileSync("ls", ["-A"], { cwd, encoding: "utf8" }).trim().split("\n"));
     if (!packed.has(cwd)) packed.set(cwd, readFileSync(options.file));
     return packed.get(cwd)!;

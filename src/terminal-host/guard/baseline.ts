@@ -1,8 +1,8 @@
 // The versions of the control files that the user has, or has allowed, and the judgement of any other version.
-import { basename } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { textOf } from "../../disk/file-state.ts";
 import { differingKeys } from "../../disk/git-config.ts";
 import { type ControlKind, type FileState, sameState } from "../../protocol/held.ts";
-import { textOf } from "./file-state.ts";
 import { isInIndex } from "./git-index.ts";
 import { differsInLooks, isPlainPointer, type Reach, riskyEntries } from "./harmless.ts";
 import { type Control, Survey } from "./survey.ts";
@@ -41,8 +41,9 @@ export class Baseline {
   /** Takes in the files that a newly trusted link or setting leads to. `known` is from before it was trusted. */
   adoptBeyond(known: Survey): void {
     for (let grew = true; grew; ) {
+      // What appears in git's or the editor's own folder at this moment is a command's.
       const more = [...this.survey().controls].filter(
-        ([path]) => !known.controls.has(path) && !this.accepted.has(path),
+        ([path]) => !known.controls.has(path) && !this.accepted.has(path) && !/\/\.(git|vscode)(\/|$)/.test(path),
       );
       for (const [path, control] of more) this.accepted.set(path, control);
       grew = more.length > 0;
@@ -66,11 +67,9 @@ export class Baseline {
   riskyKeys(path: string, text: string, added = false): string[] {
     const old = riskyEntries(textOf(this.stateOf(path)), path, this.reach);
     const now = riskyEntries(text, path, this.reach);
-    const keys = differingKeys(old, now);
-    if (!added) return keys;
-    const isNew = ({ key, value }: (typeof now)[number]): boolean =>
-      !old.some((entry) => entry.key === key && entry.value === value);
-    return keys.filter((key) => now.some((entry) => entry.key === key && isNew(entry)));
+    if (!added) return differingKeys(old, now);
+    const had = new Set(old.map(({ key, value }) => `${key}\n${value}`));
+    return [...new Set(now.filter(({ key, value }) => !had.has(`${key}\n${value}`)).map(({ key }) => key))];
   }
 
   isHarmless(path: string, kind: ControlKind, state: FileState | undefined, gitDirs: ReadonlySet<string>): boolean {
@@ -90,11 +89,18 @@ export class Baseline {
     return kind === "config" && before?.type !== "link" && this.riskyKeys(path, state.data).length === 0;
   }
 
-  /** As in a repository that was moved or copied, or a second worktree. */
+  /** As in a new repository that is a moved or copied one, or a second worktree. A checked-in bare one is no model. */
   private isKnownElsewhere(path: string, kind: ControlKind, state: FileState): boolean {
-    return [...this.accepted].some(
+    const known = [...this.accepted];
+    const folder = dirname(path);
+    if (this.accepted.has(join(folder, "../config")) || known.some(([other]) => dirname(other) === folder))
+      return false;
+    return known.some(
       ([other, control]) =>
-        control.kind === kind && basename(other) === basename(path) && sameState(control.state, state),
+        control.kind === kind &&
+        (kind === "script" || other.includes("/.git/")) &&
+        basename(other) === basename(path) &&
+        sameState(control.state, state),
     );
   }
 }

@@ -1,9 +1,20 @@
 // Keeps a change in a real folder from taking effect, in the way that disturbs its command the least.
+
+import {
+  clearExecutable,
+  fromBytes,
+  overwrite,
+  readState,
+  setAside,
+  textOf,
+  writeState,
+} from "../../disk/file-state.ts";
 import {
   appendConfig,
   blankEntries,
   differingKeys,
   dropBlanks,
+  entriesWith,
   onlyKeys,
   parseConfig,
   withKeys,
@@ -11,7 +22,6 @@ import {
 import { entryAt, pointerTarget } from "../../disk/git-layout.ts";
 import type { ControlKind, FileState, HeldChange } from "../../protocol/held.ts";
 import type { Baseline } from "./baseline.ts";
-import { clearExecutable, fromBytes, overwrite, readState, setAside, textOf, writeState } from "./file-state.ts";
 import { isIndexLocked, isInIndex } from "./git-index.ts";
 import { isReadUnasked } from "./harmless.ts";
 
@@ -51,7 +61,7 @@ function takeSettings(change: OpenChange, baseline: Baseline, save: () => void):
   if (!seen || keys.length === 0) return false;
   change.settings = withKeys(change.settings ?? "", text, keys);
   save();
-  const taken = parseConfig(text).filter(({ key }) => keys.includes(key));
+  const taken = entriesWith(text, keys);
   const data = appendConfig(blankEntries(text, taken), onlyKeys(textOf(baseline.stateOf(path)), keys));
   try {
     if (!overwrite(path, text, data)) return true;

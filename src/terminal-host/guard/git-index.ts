@@ -1,13 +1,11 @@
 // Keeps a held file from being committed as a revert of the change that git's index already has.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { delay } from "../../base/async.ts";
-import { attempt } from "../../base/errors.ts";
-import { entryAt, repositoryAround } from "../../disk/git-layout.ts";
+import { isSettled, stampOf } from "../../disk/file-state.ts";
+import { entryAt, readWithoutWaiting, repositoryAround } from "../../disk/git-layout.ts";
 import type { FileState, HeldChange } from "../../protocol/held.ts";
-import { isSettled, stampOf } from "./file-state.ts";
 
 const MAX_INDEX_BYTES = 64 * 1024 * 1024;
 const KEPT_INDEXES = 8;
@@ -27,7 +25,7 @@ export function readIndex(folder: string): Buffer | undefined {
   const known = indexes.get(gitDir);
   if (known?.stamp === stampOf(entry)) return known.bytes;
   const settled = isSettled(entry);
-  const bytes = attempt(() => readFileSync(join(gitDir, "index")));
+  const bytes = readWithoutWaiting(join(gitDir, "index"));
   if (indexes.size >= KEPT_INDEXES) indexes.clear();
   if (bytes && settled) indexes.set(gitDir, { stamp: stampOf(entry), bytes });
   return bytes;

@@ -6,11 +6,11 @@ import { renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { serial } from "../../base/async.ts";
 import { logFailure } from "../../base/errors.ts";
+import { listFolder, moveFile, readState, writeState } from "../../disk/file-state.ts";
 import { entryAt, repositoryAround } from "../../disk/git-layout.ts";
 import { type GuardSpec, type Release, sameState } from "../../protocol/held.ts";
 import { send } from "../tree.ts";
 import { GRACE_MS } from "./disarm.ts";
-import { listFolder, moveFile, readState, writeState } from "./file-state.ts";
 import { readIndex, setSkipped } from "./git-index.ts";
 import { type CommandEvents, type CommandFacts, GuardedCommand } from "./guarded-command.ts";
 import { isGuarded } from "./harmless.ts";
@@ -35,6 +35,17 @@ export interface Guarding {
   /** Resolves when nothing of the command's is in effect that the user has not allowed. Never rejects. */
   finish(): Promise<void>;
 }
+
+const failed = logFailure("The guard could not look at the workspace");
+
+/** What a command has written must not be able to end the host, and the user's terminals with it. */
+const safely = (step: () => void) => (): void => {
+  try {
+    step();
+  } catch (error) {
+    failed(error);
+  }
+};
 
 function isIndexBusy(root: string): boolean {
   const gitDir = repositoryAround(root)?.gitDir;
@@ -168,7 +179,11 @@ export class Guard {
       this.fresh.clear();
       clearInterval(this.beat);
       this.beat = undefined;
-    } else this.beat ??= setInterval(() => this.onBeat(), BEAT_MS);
+    } else
+      this.beat ??= setInterval(
+        safely(() => this.onBeat()),
+        BEAT_MS,
+      );
     this.watch();
   }
 
@@ -186,7 +201,7 @@ export class Guard {
       if (/^(\.git|HEAD)$/i.test(name)) baseline.marked.add(folder);
       else if (!this.fresh.has(folder) && name !== "node_modules" && entryAt(path)?.isDirectory()) this.fresh.add(path);
     }
-    this.looking ??= setImmediate(() => this.look());
+    this.looking ??= setImmediate(safely(() => this.look()));
   }
 
   private look(): void {
@@ -196,10 +211,13 @@ export class Guard {
     for (const folder of this.fresh) if (this.search.isMarked(folder)) baseline.marked.add(folder);
     if (this.inspector.look()) {
       clearTimeout(this.grace);
-      this.grace = setTimeout(() => this.look(), GRACE_MS / 4);
+      this.grace = setTimeout(
+        safely(() => this.look()),
+        GRACE_MS / 4,
+      );
     }
     for (const { writer } of commands) writer.sample();
-    if (this.watch()) this.looking ??= setImmediate(() => this.look());
+    if (this.watch()) this.looking ??= setImmediate(safely(() => this.look()));
   }
 
   private onBeat(): void {
@@ -224,6 +242,6 @@ export class Guard {
   }
 
   private later(job: () => Promise<void>): void {
-    this.inTurn(job).catch(logFailure("The guard could not look at the workspace"));
+    this.inTurn(job).catch(failed);
   }
 }

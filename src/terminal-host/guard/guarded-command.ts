@@ -1,9 +1,9 @@
 import { basename, dirname, relative } from "node:path";
+import { textOf } from "../../disk/file-state.ts";
 import { writeAtomicSync } from "../../disk/files.ts";
 import { entryAt, within } from "../../disk/git-layout.ts";
 import type { FileState, GuardSpec, Held, HeldChange } from "../../protocol/held.ts";
 import type { OpenChange } from "./disarm.ts";
-import { textOf } from "./file-state.ts";
 import { isGuarded } from "./harmless.ts";
 import type { CopyChange, PrivateCopy } from "./private-copy.ts";
 import { type Control, isControl } from "./survey.ts";

@@ -2,10 +2,10 @@
 import { basename, dirname, resolve } from "node:path";
 import { attempt } from "../../base/errors.ts";
 import { isObject } from "../../base/json.ts";
+import { fromBytes, textOf } from "../../disk/file-state.ts";
 import { type ConfigEntry, parseConfig } from "../../disk/git-config.ts";
 import { entryAt, pointerTarget, realPath, within } from "../../disk/git-layout.ts";
 import type { FileState, GuardSpec } from "../../protocol/held.ts";
-import { fromBytes, textOf } from "./file-state.ts";
 
 export type Reach = Pick<GuardSpec, "roots" | "others" | "scratch">;
 

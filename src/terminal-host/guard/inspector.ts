@@ -2,12 +2,12 @@
 import { randomUUID } from "node:crypto";
 import { dirname, join } from "node:path";
 import { attempt, logFailure } from "../../base/errors.ts";
+import { moveFile, readState, removeIfEmpty, setAside, writeState } from "../../disk/file-state.ts";
 import { writeAtomicSync } from "../../disk/files.ts";
 import { entryAt } from "../../disk/git-layout.ts";
 import { type Held, type HeldChange, sameState } from "../../protocol/held.ts";
 import { Baseline } from "./baseline.ts";
 import { disarm, heldChangeOf, type OpenChange, putBack } from "./disarm.ts";
-import { moveFile, readState, removeIfEmpty, setAside, writeState } from "./file-state.ts";
 import { isBehindIndex, setSkipped } from "./git-index.ts";
 import { type GuardedCommand, passesFreely, type Sighting } from "./guarded-command.ts";
 import type { CopyChange, PrivateCopy } from "./private-copy.ts";

@@ -1,9 +1,9 @@
 // A folder such as `.vscode`, as one command sees it. The real folder is out of that command's reach.
 import { mkdirSync, renameSync, rmSync, type Stats, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { listFolder, readState, removeIfEmpty, writeState } from "../../disk/file-state.ts";
 import { entryAt } from "../../disk/git-layout.ts";
 import { type ControlKind, type FileState, sameState } from "../../protocol/held.ts";
-import { listFolder, readState, removeIfEmpty, writeState } from "./file-state.ts";
 
 /** A folder with more files is watched instead. */
 const MAX_COPIED_FILES = 200;

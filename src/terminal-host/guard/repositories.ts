@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { isSettled, listFolder, stampOf } from "../../disk/file-state.ts";
 import { entryAt } from "../../disk/git-layout.ts";
 import { MAX_GUARDED_FOLDERS } from "../../protocol/held.ts";
-import { isSettled, listFolder, stampOf } from "./file-state.ts";
 import { readIndex } from "./git-index.ts";
 import type { Reach } from "./harmless.ts";
 

@@ -1,10 +1,10 @@
 // Lists every file that git or the editor would take a program from.
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { fromBytes, listFolder, readState, textOf } from "../../disk/file-state.ts";
 import { parseConfig } from "../../disk/git-config.ts";
 import { entryAt, hookFolders, isHookName, pointerTarget, repositoryAt, within } from "../../disk/git-layout.ts";
 import { type ControlKind, type FileState, sameState } from "../../protocol/held.ts";
-import { fromBytes, listFolder, readState, textOf } from "./file-state.ts";
 import { isGuarded, isInert, type Reach } from "./harmless.ts";
 
 /** Of folders in `.vscode`, in `hooks` and in a submodule's name. */

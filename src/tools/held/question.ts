@@ -1,20 +1,14 @@
 // A held change as the user is asked about it, and as the model hears of it.
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { applyPatch, structuredPatch } from "diff";
 import { attempt } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
+import { readState } from "../../disk/file-state.ts";
 import { differingKeys, parseConfig, withKeys } from "../../disk/git-config.ts";
 import { entryAt, hookFolders, isHookName, readSmallFile, within } from "../../disk/git-layout.ts";
 import type { Access, ApprovalRequest } from "../../protocol/access.ts";
-import {
-  type FileState,
-  type Held,
-  type HeldChange,
-  MAX_HELD_BYTES,
-  type Release,
-  sameState,
-} from "../../protocol/held.ts";
+import { type FileState, type Held, type HeldChange, type Release, sameState } from "../../protocol/held.ts";
 import { unifiedDiff } from "../../review/hunks.ts";
 
 const MAX_NAMED = 8;
@@ -26,18 +20,9 @@ export interface Proposal extends Release {
   collides?: boolean;
 }
 
-function presentState(path: string): FileState | undefined {
-  const entry = entryAt(path);
-  if (!entry || entry.isDirectory()) return undefined;
-  const mode = entry.mode & 0o777;
-  if (entry.isSymbolicLink()) return { type: "link", data: readlinkSync(path), mode };
-  if (entry.isFile() && entry.size <= MAX_HELD_BYTES) return { type: "file", data: readFileSync(path, "latin1"), mode };
-  return { type: "large", data: `${entry.ino}:${entry.size}:${entry.ctimeMs}`, mode };
-}
-
 function propose({ before, ...change }: HeldChange): Proposal {
   const { after, kind } = change;
-  const expected = presentState(change.path);
+  const expected = readState(change.path);
   if (sameState(before, expected)) return { ...change, expected };
   if (expected?.type !== "file" || after?.type !== "file" || before?.type === "link")
     return { ...change, expected, collides: true };
@@ -80,7 +65,7 @@ function hooksSwitchedOn({ path, kind, expected, after }: Proposal): { paths: st
   const byText = new Map<string, string[]>();
   for (const folder of folders) {
     for (const name of (attempt(() => readdirSync(folder)) ?? []).filter(isHookName)) {
-      const text = readSmallFile(join(folder, name)) ?? shown(presentState(join(folder, name)));
+      const text = readSmallFile(join(folder, name)) ?? shown(readState(join(folder, name)));
       if (text) byText.set(text, [...(byText.get(text) ?? []), join(folder, name)]);
     }
   }

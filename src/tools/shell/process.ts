@@ -8,7 +8,7 @@ import { requireLocal, shellModeSetting } from "../../shell/settings.ts";
 import { defineTool, type PreparedCall, type Tool, type ToolContext } from "../tool.ts";
 import { type ProcessArguments, processSchema } from "./arguments.ts";
 import { describeCommand, pageOf } from "./listing.ts";
-import { commandOf, readingResult, resultOf, screenText, stateNote } from "./results.ts";
+import { commandOf, heldNote, readingResult, resultOf, screenText, stateNote } from "./results.ts";
 
 const UNTIL_WAIT_MS = 30_000;
 const MAX_WAIT_MS = 600_000;
@@ -127,6 +127,7 @@ async function poll(
     !shell.client.holds(info.id) && "Its output is in the log.",
     shell.explainNetwork(reading.info, reading.text),
     shell.explain(reading.info, reading.text),
+    heldNote(reading.info),
   ]);
 }
 

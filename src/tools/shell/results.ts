@@ -84,5 +84,5 @@ export function exitNotice(info: ProcessInfo, unread: string, explanation?: stri
   const output = tail(unread, NOTICE_OUTPUT);
   const heading = `The background command ${info.id} (${commandOf(info)}) has ended:`;
   const more = output.length < unread.length && "This is only the end of its output; process poll and log have more.";
-  return `${heading}\n${resultOf(info, output, [more, stateNote(info), ...trafficNotes(info), explanation]).text}`;
+  return `${heading}\n${resultOf(info, output, [more, stateNote(info), limit, heldNote(info), ...trafficNotes(info), explanation]).text}`;
 }

@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { attempt } from "../../base/errors.ts";
-import { entryAt, realPath } from "../../disk/git-layout.ts";
-import { type FileState, MAX_HELD_BYTES } from "../../protocol/held.ts";
+import { attempt } from "../base/errors.ts";
+import { type FileState, MAX_HELD_BYTES } from "../protocol/held.ts";
+import { entryAt, realPath } from "./git-layout.ts";
 
 const { O_RDONLY, O_RDWR, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 /** A file's times move in ticks, so a second change this soon after the first may not show in them. */
@@ -27,12 +27,15 @@ function withFd<T>(path: string, flags: number, use: (fd: number) => T): T {
   }
 }
 
+/** Many disks take names that differ in case or composition for one. */
+const folded = (path: string): string => path.normalize().toLowerCase();
+
 /** Calls `use` with a name for `path` that stays in its folder, whatever is renamed meanwhile. macOS has no such names. */
 function pinned<T>(path: string, use: (name: string) => T): T {
   const folder = dirname(path);
   return withFd(folder, O_RDONLY | O_DIRECTORY, (fd) => {
     const handle = process.platform === "linux" ? `/proc/self/fd/${fd}` : folder;
-    if (realPath(handle) !== folder) throw new Error(`${folder} has become a link.`);
+    if (folded(realPath(handle) ?? "") !== folded(folder)) throw new Error(`${folder} has become a link.`);
     return use(join(handle, basename(path)));
   });
 }
