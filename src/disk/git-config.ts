@@ -75,7 +75,8 @@ export function blankEntries(text: string, entries: readonly ConfigEntry[]): str
   return parts.join("") + text.slice(entries.at(-1)?.end ?? 0);
 }
 
-export const dropBlanks = (text: string): string => text.replace(/^[ \t]+\r?(\n|$(?![\s\S]))/gm, "");
+/** But for a line that ends a continued value, which would otherwise take in the next. */
+export const dropBlanks = (text: string): string => text.replace(/(?<=^|(?<!\\\r?)\n)[ \t]+\r?(\n|$)/g, "");
 
 /** An empty line comes first where a last backslash would join the next line to a value. */
 export const appendConfig = (text: string, more: string): string =>

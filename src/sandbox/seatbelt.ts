@@ -56,17 +56,17 @@ export function seatbeltOptions({ grant, tempDir, loopback, standIns }: CommandR
   const below = (path: string): string => `(subpath ${parameter(path)})`;
   const writable = grant.access === "read-only" ? [] : [...grant.roots, ...plan.writable];
   const hidden = [...grant.hidden, ...plan.hidden];
-  const opened = [...plan.readable, ...plan.writable];
   const places = [
-    ...hidden.filter((path) => !opened.includes(path)).map((path) => ({ path, verdict: "deny", writes: true })),
+    ...hidden.map((path) => ({ path, verdict: "deny", writes: true })),
     ...grant.roots.map((path) => ({ path, verdict: "allow", writes: writable.length > 0 })),
     ...plan.readable.concat(standIns ?? []).map((path) => ({ path, verdict: "allow", writes: false })),
     ...plan.writable.map((path) => ({ path, verdict: "allow", writes: true })),
     { path: tempDir, verdict: "allow", writes: true },
   ].sort((a, b) => a.path.length - b.path.length);
 
-  // Rules go by path, so renaming a folder above a hidden one would show it.
-  const pinned = new Set<string>();
+  // Rules go by path, so renaming a folder above a hidden one would show it. And a link in the place of a
+  // writable folder would open its target to the next command.
+  const pinned = new Set([...writable, tempDir]);
   for (const path of [...plan.locked, ...hidden]) {
     for (let up = dirname(path); up !== "/" && writable.some((root) => isInside(root, up)); up = dirname(up))
       pinned.add(up);

@@ -26,7 +26,11 @@ export async function reportEnd(shell: ChatShell, chats: Chats, info: ProcessInf
     const label = `Ended (${endLabel(end)}): ${commandOf(info)}`;
     // A user who ends a command does not want the agent to start on something.
     chat.tell(
-      { kind: "process", text: exitNotice(info, unread, shell.explainNetwork(info, unread)), label },
+      {
+        kind: "process",
+        text: exitNotice(info, unread, shell.explainNetwork(info, unread), shell.explain(info, unread, [])),
+        label,
+      },
       { wake: !end.by && end.reason !== "stopped" },
     );
   });

@@ -136,6 +136,7 @@ test("Seatbelt's profile holds no path, and guards come after what they narrow (
   const allowed = filled.indexOf(`(allow file-read-data file-read-xattr file-write* (subpath ${workspace}))`);
   expect(allowed).toBeGreaterThan(0);
   expect(filled.indexOf(`(deny file-write* (subpath ${workspace}/.git/commondir))`)).toBeGreaterThan(allowed);
+  expect(filled).toContain(`(deny file-write-unlink (literal ${workspace}))`);
   expect(filled).toContain(`(deny file-read-data file-read-xattr file-write* (subpath ${home}/.ssh))`);
   expect(filled).not.toContain("(remote ip");
 });
@@ -147,9 +148,9 @@ test("under Seatbelt tools are pointed at clean settings, and only the opened ke
     { kind: "seatbelt", program: "sandbox-exec" },
     request(":", { grant: { readable: [key] } }),
   );
-  const valueOf = (name: string) => args.find((arg) => arg.startsWith(`${name}=`))!.slice(name.length + 1);
-  const profile = args[args.indexOf("-p") + 1]!.replace(/\(param "(\w+)"\)/g, (_, name) => valueOf(name));
-  expect(readFileSync(valueOf("npm_config_userconfig"), "utf8")).toBe("fund=false\n");
+  const given = (name: string) => args.find((arg) => arg.startsWith(`${name}=`))!.slice(name.length + 1);
+  const profile = args[args.indexOf("-p") + 1]!.replace(/\(param "(\w+)"\)/g, (_, name) => given(name));
+  expect(readFileSync(given("npm_config_userconfig"), "utf8")).toBe("fund=false\n");
   expect(profile).toContain(`(deny file-read-data file-read-xattr file-write* (subpath ${home}/.npmrc))`);
   expect(profile.indexOf(`(allow file-read-data file-read-xattr (subpath ${key}))`)).toBeGreaterThan(
     profile.lastIndexOf(`(subpath ${home}/.ssh)`),

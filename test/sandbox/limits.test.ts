@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { withoutSecrets } from "../../src/sandbox/user-settings.ts";
@@ -155,11 +156,15 @@ describe("what the user can open", () => {
   });
 
   test("the SSH agent, under a name that outlasts a login", async () => {
-    const world = await repositoryApp(`${SIGNING}; git config user.signingkey "$(cat ~/.ssh/id.pub)"`);
-    world.ports.env.SSH_AUTH_SOCK = join(world.home, "agent");
-    const agent = spawn("ssh-agent", ["-D", "-a", world.ports.env.SSH_AUTH_SOCK]);
-    onTestFinished(() => void agent.kill());
-    await expect.poll(() => existsSync(join(world.home, "agent"))).toBe(true);
+    const folder = realpathSync(mkdtempSync(join(tmpdir(), "outrigger-agent-")));
+    const env = { SSH_AUTH_SOCK: join(folder, "agent") };
+    const agent = spawn("ssh-agent", ["-D", "-a", env.SSH_AUTH_SOCK]);
+    onTestFinished(() => {
+      agent.kill();
+      rmSync(folder, { recursive: true });
+    });
+    await expect.poll(() => existsSync(env.SSH_AUTH_SOCK)).toBe(true);
+    const world = await repositoryApp(`${SIGNING}; git config user.signingkey "$(cat ~/.ssh/id.pub)"`, { env });
     world.outside("ssh-add -q ~/.ssh/id");
     world.answerApprovals("always");
     expect(await world.shell(COMMIT)).toMatch(/^exit 128.*\$SSH_AUTH_SOCK/s);

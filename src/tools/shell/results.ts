@@ -80,9 +80,14 @@ export function stopNotice({ cause, commands, detached }: StopReport): string {
   return `${cause} That ended these commands:\n${commands.map((info) => `- ${info.id}: ${commandOf(info)}`).join("\n")}`;
 }
 
-export function exitNotice(info: ProcessInfo, unread: string, explanation?: string): string {
+/** The answer comes in a note of its own. */
+export const heldNote = ({ held }: ProcessInfo): string | false =>
+  Boolean(held) &&
+  "The sandbox held a change to what git or the editor runs, which is in effect only once the user allows it.";
+
+export function exitNotice(info: ProcessInfo, unread: string, ...limits: (string | undefined)[]): string {
   const output = tail(unread, NOTICE_OUTPUT);
   const heading = `The background command ${info.id} (${commandOf(info)}) has ended:`;
   const more = output.length < unread.length && "This is only the end of its output; process poll and log have more.";
-  return `${heading}\n${resultOf(info, output, [more, stateNote(info), limit, heldNote(info), ...trafficNotes(info), explanation]).text}`;
+  return `${heading}\n${resultOf(info, output, [more, stateNote(info), heldNote(info), ...trafficNotes(info), ...limits]).text}`;
 }
