@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { bundleProgram } from "../scripts/lib/bundle-program.mjs";
 import { startApp } from "../test/support/app.ts";
 import { writeEchoPlugin } from "../test/support/echo-plugin.ts";
+import { root } from "../test/support/paths.ts";
 import { unpairedCalls } from "../test/support/requests.ts";
 import { call } from "../test/support/scripted-model.ts";
 import { allEnd, descendants, fractions, until } from "./support.ts";
@@ -40,6 +41,7 @@ export async function killWindows(count: number): Promise<string> {
       ]);
       model.fallback = () => steps.shift() ?? "Done.";
       const child = spawn(process.execPath, [program, JSON.stringify({ base, chatId, settings })], {
+        env: { ...process.env, OUTRIGGER_ROOT: root },
         stdio: ["ignore", "pipe", "inherit"],
       });
       const told: string[] = [];
@@ -58,7 +60,11 @@ export async function killWindows(count: number): Promise<string> {
       steps.length = 0;
       await world.reload();
       const chat = await world.app.chats.open(chatId);
-      await world.app.files.review.pending(chat);
+      const commandRan = world.read("ledger.txt").split("\n").includes(marks[1]);
+      const pending = await world.app.files.review.pending(chat);
+      const inReview = pending.some(({ path }) => path.endsWith("ledger.txt"));
+      assert.ok(inReview || !commandRan, `Round ${round} lost a command's checkpoint.`);
+      await world.app.files.review.keepAll(chat);
       const logged = chat.log.range(1).map(({ seq, type }) => `${seq} ${type}`);
       assert.deepEqual(
         told.filter((line) => !logged.includes(line)),

@@ -34,7 +34,8 @@ export function followCallChanges(checkpoints: Checkpoints, chats: Chats, open: 
     chat.onEvent(({ type }) => {
       // A wrong setting is for the turn to report.
       if (type !== "turn-start" || !chat.log.held || attempt(() => chat.access) === "read-only") return;
-      prompted.add(chat.id);
+      // Side chats come and go, and closing one should not cost its parent a new first checkpoint.
+      prompted.add(chat.role.parentId ?? chat.id);
       void checkpoints.prepare();
     });
   });
