@@ -2,6 +2,7 @@
 import { attempt, logFailure } from "../base/errors.ts";
 import type { Author, Recorded } from "../review/recorder.ts";
 import { shortPath } from "../tools/files/environment.ts";
+import { byName } from "../tools/files/outline.ts";
 import type { Checkpoints } from "../workspace/checkpoints/checkpoints.ts";
 import type { Chat } from "./chat.ts";
 import type { Chats } from "./chats.ts";
@@ -17,6 +18,7 @@ function show(chat: Chat, { author, changes, notCovered }: Recorded & { author: 
     callId: author.callId,
     certain: author.certain,
     files: changes
+      .toSorted((a, b) => byName(a.path, b.path))
       .slice(0, MAX_LISTED_CHANGES)
       .map(({ path, status, from }) => ({ path, name: nameOf(path), status, from: from && nameOf(from) })),
     moreFiles: beyond(changes),

@@ -78,7 +78,7 @@ const GIT_LOSSES: Record<string, { valued?: string; loss(words: Words): string |
     valued: "e",
     loss(words) {
       if (dryRun(words)) return false;
-      if (words.count("-x", "-X")) return "deletes ignored files and folders, of which only small files are kept";
+      if (words.count("-x", "-X")) return "also deletes ignored folders and large ignored files";
       return words.count("-f", "--force") > 1 && "deletes nested repositories, with their commits";
     },
   },

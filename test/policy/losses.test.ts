@@ -20,7 +20,7 @@ const LOSSES = {
   "even if its commits are merged nowhere": `
     git branch -D x · git branch -df x · git branch --delete --force x · git branch x -f -d · git branch | xargs git branch -D`,
   "can replace another branch": "git branch -M a b · git branch --move --force a b",
-  "deletes ignored files": `
+  "deletes ignored folders": `
     git clean -x · git clean -fdx · git clean -d -X -f · git clean -e n -xf · git submodule foreach --recursive git clean -xfd
     git submodule foreach 'git reset --hard && git clean -xf'`,
   "nested repositories": "git clean -ffd · git clean -f --force",
