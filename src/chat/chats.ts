@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { serial } from "../base/async.ts";
 import { type Disposable, DisposableStore } from "../base/disposable.ts";
 import { Emitter } from "../base/emitter.ts";
@@ -16,6 +17,9 @@ import { Chat } from "./chat.ts";
 import type { ChatEnvironment } from "./environment.ts";
 import { LoadedChat } from "./loaded-chat.ts";
 import { LoadedChats } from "./loaded-chats.ts";
+
+/** Longer than a process gets to end. A terminal host that does not answer must not keep a chat from going. */
+const CLEAN_UP_WAIT_MS = 7_000;
 
 /** This window's way to the chats that all windows share: create, open, list and delete. */
 export class Chats {
@@ -170,7 +174,7 @@ export class Chats {
     // A late event must not write the file again.
     log?.moveTo(undefined);
     this.tasks.forget(id);
-    await this.ended.fireAndWait(id);
+    await Promise.race([this.ended.fireAndWait(id), sleep(CLEAN_UP_WAIT_MS, undefined, { ref: false })]);
   }
 
   /** Stops every turn. Processes live on, since the window may be reloading. */

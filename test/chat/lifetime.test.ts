@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { ViewConnection } from "../../src/bridge/view-connection.ts";
 import { KEPT_IDLE } from "../../src/chat/loaded-chats.ts";
 import { shellApp, sleeper } from "../shell/support.ts";
@@ -125,4 +125,21 @@ test("deleting a chat ends its turn, its task and its engine once", async () => 
   const childId = task.child.id;
   await app.chats.delete(chat.id);
   expect([(await turn).reason, task.status, disposed]).toEqual(["cancelled", "cancelled", [childId, chat.id]]);
+});
+
+test("a terminal host that does not answer keeps no chat from being closed or deleted", async () => {
+  const world = await shellApp();
+  const { chats, sideChats } = world.app;
+  const { command, count } = sleeper();
+  await world.start(command);
+  await expect.poll(count).toBe(1);
+  const side = sideChats.fork(chats.create());
+  const { pid } = world.host();
+  process.kill(pid, "SIGSTOP");
+  onTestFinished(() => void process.kill(pid, "SIGCONT"));
+  await Promise.all([chats.delete(world.chat.id), sideChats.close(side.id)]);
+  expect((await chats.list()).map(({ id }) => id)).not.toContain(world.chat.id);
+  expect((await sideChats.reopen()).id).toBe(side.id);
+  process.kill(pid, "SIGCONT");
+  await expect.poll(count).toBe(0);
 });
