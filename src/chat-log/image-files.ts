@@ -69,3 +69,7 @@ export function openImages(folder: string, line: ChatEvent): ChatEvent {
     return { ...rest, images: imageFiles.map((file) => openImage(folder, file)) };
   });
 }
+
+/** A copy of the event that no longer needs its images' files. */
+export const loadImages = (event: ChatEvent): ChatEvent =>
+  mapHolder(event, (holder) => ({ ...holder, images: holder.images?.map((image) => ({ ...image })) }));

@@ -3,9 +3,10 @@ import { lazy, serial } from "../../base/async.ts";
 import { Emitter } from "../../base/emitter.ts";
 import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
+import { loadImages } from "../../chat-log/image-files.ts";
 import { ChatLog } from "../../chat-log/log.ts";
 import type { ChatStore } from "../../chat-log/store.ts";
-import type { Attachment } from "../../protocol/events.ts";
+import type { Attachment, ChatEvent } from "../../protocol/events.ts";
 import type { Chat } from "../chat.ts";
 import type { Chats } from "../chats.ts";
 import { forkPoint } from "./fork.ts";
@@ -44,13 +45,16 @@ function seenBy(log: ChatLog, parent: Chat, forkedAt: number): number {
   return seq;
 }
 
+/** With their images in memory, since those files go with the scratch copy. */
+const ownEventsOf = ({ log }: Chat): ChatEvent[] => log.range(log.inheritedCount + 1).map(loadImages);
+
 /** The side chats of one window, from fork to close. */
 export class SideChats {
   private readonly left = new Emitter<{ id: string; promoted: boolean }>();
   /** One was closed or promoted. */
   readonly onDidLeave = this.left.event;
   private readonly open = new Map<string, SideChat>();
-  private closed: SideChat[] = [];
+  private closed: (SideChat & { ownEvents: ChatEvent[] })[] = [];
   /** This window's side chats from before a reload that it does not show yet. */
   readonly asleep = new Set<string>();
   /** What reads or deletes scratch copies takes turns, so that a side chat that is leaving does not come back. */
@@ -129,8 +133,9 @@ export class SideChats {
     return this.inOrder(async () => {
       // It may have been on its way back from a reload.
       const side = (await ending) ?? (await this.end(id));
-      if (side) this.closed.push(side);
-      else await this.chats.end(id);
+      if (side) this.closed.push(Object.assign(side, { ownEvents: ownEventsOf(side.chat) }));
+      // One that was promoted meanwhile opens as a chat, and lives on.
+      else await this.chats.open(id).catch(() => this.chats.end(id));
       this.forgetClosed((_, index) => index < this.closed.length - MAX_REOPENABLE);
       await this.scratch.delete(id);
       this.left.fire({ id, promoted: false });
@@ -144,7 +149,7 @@ export class SideChats {
       if (!last) throw new OutriggerError("not-found", "There is no closed side chat to reopen in this window.");
       const { parent, chat } = last;
       const length = chat.log.inheritedCount;
-      const log = new ChatLog(chat.log.range(length + 1), undefined, { log: parent.log, length });
+      const log = new ChatLog(last.ownEvents, undefined, { log: parent.log, length });
       const side = this.add(new SideChat(parent, chat.identity, log, last.seen));
       side.subject = last.subject;
       this.forgetClosed((closed) => closed === last);
@@ -161,8 +166,9 @@ export class SideChats {
     this.chats.keep(chat);
     this.open.delete(id);
     chat.role = {};
-    parentLease?.dispose();
     const left = this.inOrder(async () => {
+      // Not before the chat has a lease of its own, since a release unloads what has none.
+      parentLease?.dispose();
       this.left.fire({ id, promoted: true });
       await this.scratch.delete(id);
     });
