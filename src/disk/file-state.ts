@@ -2,11 +2,13 @@
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { attempt } from "../base/errors.ts";
+import { attempt, codeOf } from "../base/errors.ts";
 import { type FileState, MAX_HELD_BYTES } from "../protocol/held.ts";
 import { entryAt, realPath } from "./git-layout.ts";
 
 const { O_RDONLY, O_RDWR, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+/** Linux's, which Node does not name. It opens what cannot be read. */
+const O_PATH = 0o10000000;
 /** A file's times move in ticks, so a second change this soon after the first may not show in them. */
 const TICK_MS = 20;
 const MAX_REMEMBERED = 4_096;
@@ -15,8 +17,31 @@ export const isSettled = (entry: fs.Stats): boolean => Date.now() - entry.ctimeM
 export const stampOf = ({ ino, size, ctimeMs }: fs.Stats): string => `${ino}:${size}:${ctimeMs}`;
 export const textOf = (state: FileState | undefined): string => (state?.type === "file" ? state.data : "");
 export const fromBytes = (data: string): string => Buffer.from(data, "latin1").toString();
+
+/** Git needs only to pass through a folder, so a command could hide a repository in one that cannot be listed. */
+function makeListable(folder: string): void {
+  const isHiding = ({ mode }: fs.Stats): boolean => (mode & 0o500) === 0o100;
+  const entry = entryAt(folder);
+  if (!entry?.isDirectory() || !isHiding(entry)) return;
+  if (process.platform !== "linux") return void fs.lchmodSync(folder, entry.mode | 0o400);
+  withFd(folder, O_PATH | O_DIRECTORY, (fd) => {
+    const opened = fs.fstatSync(fd);
+    if (isHiding(opened)) fs.chmodSync(`/proc/self/fd/${fd}`, opened.mode | 0o400);
+  });
+}
+
+function onceListable<T>(folder: string, step: () => T): T {
+  try {
+    return step();
+  } catch (error) {
+    if (codeOf(error) !== "EACCES") throw error;
+    makeListable(folder);
+    return step();
+  }
+}
+
 export const listFolder = (path: string): fs.Dirent[] =>
-  attempt(() => fs.readdirSync(path, { withFileTypes: true })) ?? [];
+  attempt(() => onceListable(path, () => fs.readdirSync(path, { withFileTypes: true }))) ?? [];
 
 function withFd<T>(path: string, flags: number, use: (fd: number) => T): T {
   const fd = fs.openSync(path, flags | O_NOFOLLOW | O_NONBLOCK);
@@ -33,6 +58,7 @@ const folded = (path: string): string => path.normalize().toLowerCase();
 /** Calls `use` with a name for `path` that stays in its folder, whatever is renamed meanwhile. macOS has no such names. */
 function pinned<T>(path: string, use: (name: string) => T): T {
   const folder = dirname(path);
+  onceListable(folder, () => fs.accessSync(folder, fs.constants.R_OK));
   return withFd(folder, O_RDONLY | O_DIRECTORY, (fd) => {
     const handle = process.platform === "linux" ? `/proc/self/fd/${fd}` : folder;
     if (folded(realPath(handle) ?? "") !== folded(folder)) throw new Error(`${folder} has become a link.`);

@@ -11,6 +11,8 @@ if (mode === "sweep") void sweepFrom(options);
 else if (mode === "keep-namespace") keepNamespace();
 else {
   closeInherited();
+  // Once the window has the address, nobody reads a warning, and writing one must not end the host.
+  process.stderr.on("error", () => {});
   // The window reads one line: the address, or why there is none.
   process.stdout.on("error", () => {});
   serve(JSON.parse(options)).then(
