@@ -57,6 +57,7 @@ export function ensureTestPrograms() {
     ensureSystemPrograms({
       ...browser,
       bwrap: "bubblewrap",
+      curl: "curl",
       git: "git",
       vim: "vim",
       less: "less",
