@@ -47,7 +47,8 @@ async function against(name: string, what: string, baseline: () => Promise<unkno
 
 async function againstEliza() {
   const folder = installPeer("@elizaos/plugin-shell", "2.0.0-alpha.537");
-  Object.assign(process.env, { SHELL_ALLOWED_DIRECTORY: workspace, LOG_LEVEL: "error" });
+  // With the real home, its bash would read the .bashrc of whoever runs this.
+  Object.assign(process.env, ports.env, { SHELL_ALLOWED_DIRECTORY: workspace, LOG_LEVEL: "error" });
   const { ShellService } = await import(pathToFileURL(join(folder, "dist/index.js")).href);
   const service = new ShellService();
   const exec = async () => {

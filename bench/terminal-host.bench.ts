@@ -38,14 +38,14 @@ async function busy(): Promise<void> {
     writeFiles(editor.home, { ".bash_profile": `${work}\n` });
     writeFiles(editor.workspace, { hosts: "" });
     const hosts = (): number[] => editor.read("hosts").split("\n").filter(Boolean).map(Number);
-    for (let count = 1; count <= BUSY; count++) {
-      await editor.vscode((vscode) => vscode.window.createTerminal("built-in", "/bin/bash", ["-l"]).show());
-      while (hosts().length < 2 * count - 1) await delay(50);
-      await editor.command("outrigger.terminal.open", { target: "shell" });
-      while (hosts().length < 2 * count) await delay(50);
+    const builtIn = () => editor.vscode((vscode) => void vscode.window.createTerminal("built-in", "/bin/bash", ["-l"]));
+    const tab = () => editor.command("outrigger.terminal.open", { target: "shell" });
+    for (const [index, open] of [builtIn, tab].entries()) {
+      await Promise.all(Array.from({ length: BUSY }, open));
+      while (hosts().length < (index + 1) * BUSY) await delay(100);
     }
     const resident = (pid: number) => () => delay(500).then(() => field("rss", pid) / 1_024);
-    const [theirs, ours] = hosts();
+    const [theirs, ours] = new Set(hosts());
     const sizes = await compare(21, resident(ours), resident(theirs));
     report(`Resident memory with ${BUSY} busy terminals`, {
       ...sizes,

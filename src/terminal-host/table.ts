@@ -119,13 +119,18 @@ export class ProcessTable {
 
   private finish(hosted: HostedProcess): void {
     hosted.update({});
-    this.changedLive.fire();
     const recorded = recordLaunch(this.store, hosted.info)
       // The history is a convenience: a full disk must not end the host.
       .catch(() => {})
       .finally(() => this.recording.delete(recorded));
     this.recording.add(recorded);
     this.freeIfClosed(hosted);
+    // Once the window has its answer.
+    setImmediate(() => this.tidy());
+  }
+
+  private tidy(): void {
+    this.changedLive.fire();
     const finished = this.all
       .filter(({ info }) => info.end && !info.tab && !info.notify)
       .sort((a, b) => (a.info.end?.at ?? 0) - (b.info.end?.at ?? 0));
