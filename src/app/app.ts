@@ -1,4 +1,5 @@
 // Wires the product together. It starts no process and reads no file.
+
 import { join } from "node:path";
 import { createBridge } from "../bridge/bridge.ts";
 import { followCallChanges } from "../chat/call-changes.ts";
@@ -21,6 +22,7 @@ import type { Hooks } from "../protocol/hooks.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import type { FindOwner } from "../review/ledger.ts";
 import type { Recorded } from "../review/recorder.ts";
+import { canOverlay } from "../sandbox/overlay.ts";
 import { probeOnFirstUse } from "../sandbox/probe.ts";
 import { createClis } from "../terminals/clis.ts";
 import { createTerminals } from "../terminals/terminals.ts";
@@ -30,6 +32,7 @@ import { toolGatherer } from "../tools/gather.ts";
 import { createMcp } from "../tools/mcp/servers.ts";
 import type { NetworkPorts } from "../tools/network/route.ts";
 import { planningTools } from "../tools/planning.ts";
+import { OwnCopies } from "../workspace/copy/own-copies.ts";
 import { windowWorkspace } from "../workspace/workspace.ts";
 
 /** All that the product needs from the editor. */
@@ -40,11 +43,17 @@ export type App = ReturnType<typeof createApp>;
 
 export function createApp(ports: Ports) {
   const { settings, storageDir } = ports;
-  const workspace = windowWorkspace(ports, {
+  const changes: Parameters<typeof windowWorkspace>[1] = {
     ledger: { record: (...found): Promise<Recorded> => files.ledger.record(...found) },
     ended: ({ chatId }): Promise<void> => terminals.whenEnded(chatId),
-  });
+  };
+  const workspace = windowWorkspace(ports, changes);
   const sandbox = probeOnFirstUse(ports);
+  const copies = new OwnCopies({
+    ...{ distDir: ports.distDir, storageDir, env: ports.env, documents: ports.documents, ...changes },
+    mounts: async () => (await sandbox()).kind === "bubblewrap",
+    overlays: async (lower, scratch) => canOverlay(await sandbox(), ports.env, lower, scratch),
+  });
   const permitFor = gateOutsideChats(ports, workspace);
   const models = createModels({ ports });
   const files = createFiles(
@@ -53,10 +62,12 @@ export function createApp(ports: Ports) {
     workspace.checkpoints,
   );
   const hooks: Hooks = { fire: (name, event, signal) => plugins.hooks.fire(name, event, signal) };
+  const noHooks: Hooks = { fire: async () => [] };
   const environment: ChatEnvironment = {
     settings,
     hooks,
     observeTurn: turnHooks(hooks),
+    unhooked: { hooks: noHooks, observeTurn: turnHooks(noHooks) },
     openEngine: nativeEngine(models.resolve, files.instructions),
     // Ours first, so that a plugin or server that comes or goes changes only the end of the provider's cache.
     tools: toolGatherer(() => [files, terminals, { tools: () => chatTools }, plugins, mcp], ports),
@@ -65,7 +76,7 @@ export function createApp(ports: Ports) {
   };
   const chats: Chats = new Chats(environment, new ChatStore(join(storageDir, "chats")), workspace);
   const chatTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];
-  const sideChats = new SideChats(chats, new ChatStore(join(storageDir, "side-chats")));
+  const sideChats = new SideChats(chats, new ChatStore(join(storageDir, "side-chats")), copies);
   const ownerOf: FindOwner = followChangeOwners(files.ledger, chats, sideChats);
   followCallChanges(workspace.checkpoints, chats, (id) => sideChats.openAny(id));
   const currentChat = new CurrentChat(chats);
@@ -92,6 +103,7 @@ export function createApp(ports: Ports) {
       terminals.windowCloses();
       await bridge.dispose();
       await chats.dispose();
+      await sideChats.dispose();
       await Promise.allSettled([plugins.dispose(), mcp.dispose()]);
       await workspace.checkpoints.dispose();
       await Promise.allSettled([terminals.dispose(), models.dispose(), files.ledger.dispose()]);

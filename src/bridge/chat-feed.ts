@@ -39,6 +39,8 @@ function queueOf({ state }: Chat): ChatStatus["queue"] {
 /** The status is read for every frame, so the list is made again only when the review has changed. */
 function trackChangedFiles(review: Review, chat: Chat): () => Pick<ChatStatus, "changedFiles" | "moreChangedFiles"> {
   let known: { pending: readonly PendingFile[]; changedFiles: string[] } | undefined;
+  // What it changes in its own copy is applied, not reviewed.
+  if (chat.role.ownCopy) return () => ({ changedFiles: [], moreChangedFiles: 0 });
   return () => {
     const pending = review.peek(chat);
     if (known?.pending !== pending) {

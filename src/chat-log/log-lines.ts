@@ -11,6 +11,8 @@ export interface ChatIdentity {
   createdAt: number;
   /** The id of the chat whose prompt cache this one shares, if not its own. */
   cacheKey?: string;
+  /** A side chat that works in its own copy of the workspace. */
+  ownCopy?: boolean;
 }
 
 export interface Header extends ChatIdentity {

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
@@ -41,6 +41,10 @@ export class ChatStore {
   /** The file of a new chat. Nothing is written yet. */
   fileFor(header: Header): LogFile {
     return new LogFile(this.logPath(header.id), header);
+  }
+
+  has(id: string): boolean {
+    return isChatId(id) && existsSync(this.logPath(id));
   }
 
   async read(id: string): Promise<{ file: LogFile; events: ChatEvent[] } | undefined> {

@@ -1,5 +1,7 @@
 // Ties chats to their workspace's checkpoints: takes the first in good time, and shows what each call changed.
+
 import { attempt, logFailure } from "../base/errors.ts";
+import type { CopyView } from "../protocol/access.ts";
 import type { Author, Recorded } from "../review/recorder.ts";
 import { shortPath } from "../tools/files/environment.ts";
 import { byName } from "../tools/files/outline.ts";
@@ -10,8 +12,12 @@ import type { Chats } from "./chats.ts";
 /** For each list in one event. Changed Files has them all. */
 export const MAX_LISTED_CHANGES = 200;
 
-function show(chat: Chat, { author, changes, notCovered }: Recorded & { author: Author }): void {
-  const nameOf = (path: string): string => shortPath(chat.cwd, path);
+export function showChanges(
+  chat: Chat,
+  { author, changes, notCovered }: Recorded & { author: Author },
+  copy?: CopyView,
+): void {
+  const nameOf = (path: string): string => shortPath(chat.cwd, path, copy);
   const beyond = ({ length }: readonly unknown[]): number => Math.max(0, length - MAX_LISTED_CHANGES);
   chat.record({
     type: "call-changes",
@@ -31,6 +37,7 @@ function show(chat: Chat, { author, changes, notCovered }: Recorded & { author: 
 export function followCallChanges(checkpoints: Checkpoints, chats: Chats, open: (id: string) => Promise<Chat>): void {
   const prompted = new Set<string>();
   chats.onDidAdd((chat) => {
+    if (chat.workspace.checkpoints !== checkpoints) return;
     // A command may have gone on while no window was open.
     void checkpoints.look();
     chat.onEvent(({ type }) => {
@@ -48,11 +55,11 @@ export function followCallChanges(checkpoints: Checkpoints, chats: Chats, open: 
     const { chatId } = recorded.author;
     const loaded = chats.find(chatId);
     // At once, so that the event comes before the call's result.
-    if (loaded) show(loaded, recorded);
+    if (loaded) showChanges(loaded, recorded);
     else
       open(chatId)
         .then(
-          (chat) => show(chat, recorded),
+          (chat) => showChanges(chat, recorded),
           // The chat is gone, and its call with it.
           () => undefined,
         )

@@ -11,7 +11,7 @@ export function followChangeOwners(ledger: Ledger, chats: Chats, sideChats: Side
   /** A closed side chat's last command ends after it, and those changes belong in its parent's review. */
   const parents = new Map<string, string>();
   chats.onDidAdd((chat) => {
-    if (chat.role.parentId) parents.set(chat.id, chat.role.parentId);
+    if (chat.role.parentId && !chat.role.ownCopy) parents.set(chat.id, chat.role.parentId);
     for (const oldest of parents.keys()) if (parents.size > REMEMBERED_SIDE_CHATS) parents.delete(oldest);
     ledger.books.meet(chat);
   });

@@ -23,6 +23,8 @@ import { UserReplies } from "./user-replies.ts";
 export interface Role extends CallerRole {
   /** Replaces the user's access setting. */
   access?(): Access;
+  /** A side chat that works in its own copy of the workspace. */
+  ownCopy?: boolean;
   /** Replaces the window's tools. */
   tools?: readonly Tool[];
   /** A side chat's news of its parent. */

@@ -8,6 +8,8 @@ export interface ChatEnvironment {
   settings: Settings;
   hooks: Hooks;
   observeTurn: ObserveTurn;
+  /** The same two, with no plugin listening. */
+  unhooked: { hooks: Hooks; observeTurn: ObserveTurn };
   openEngine: OpenEngine;
   tools(): Promise<readonly Tool[]>;
   /** One line for each process or task that a chat still has running. */

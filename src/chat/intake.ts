@@ -60,7 +60,10 @@ export class Intake {
       if (name === "compact" || name === "model") return { chat };
       // Mentions are read first: they speak of the editor as it is before a panel opens, and may fail.
       const first = await this.withMentions(chat, { ...prompt, text: argument }, typedIn);
-      const opened = name === "side" ? this.needs.sideChats.forkBeside(chat).chat : this.needs.currentChat.startNew();
+      const opened =
+        name !== "new"
+          ? this.needs.sideChats.forkBeside(chat, { ownCopy: name === "try" }).chat
+          : this.needs.currentChat.startNew();
       typedIn.show(opened);
       return argument || prompt.images ? send(opened, first) : { chat: opened };
     });

@@ -6,12 +6,12 @@ export const MAX_ATTACHMENTS = 50;
 /** Pasted code is full of `@` words. Past this many different ones, the rest stay text. */
 const MAX_MENTIONS_TRIED = 1_000;
 
-const SLASH = /^\/(side|compact|new|model)(?:\s+|$)/i;
+const SLASH = /^\/(side|try|compact|new|model)(?:\s+|$)/i;
 const MENTION = /(?<=^|[\s(])@(?:"([^"\n]{1,4096})"|([^\s"]{1,4096}))/g;
 const MAX_CLOSING_MARKS = 4;
 
 export interface SlashCommand {
-  name: "side" | "compact" | "new" | "model";
+  name: "side" | "try" | "compact" | "new" | "model";
   argument: string;
 }
 

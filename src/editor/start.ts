@@ -2,6 +2,7 @@ import type * as vscode from "vscode";
 import { createApp } from "../app/app.ts";
 import { OutriggerError } from "../base/errors.ts";
 import { chatFeature } from "./chat/feature.ts";
+import { copyFeature } from "./copy/feature.ts";
 import type { Feature } from "./feature.ts";
 import { generalFeature } from "./general.ts";
 import { mcpFeature } from "./mcp/feature.ts";
@@ -31,6 +32,7 @@ export async function startFeatures(context: vscode.ExtensionContext): Promise<F
     terminals,
     modelFeature(app),
     reviewFeature(app, context),
+    copyFeature(app, context, chat.panels),
     pluginFeature(app, context),
     mcpFeature(app, context),
   ];

@@ -13,6 +13,25 @@ export function narrowest(a: Access, b: Access): Access {
 /** What is written here can run code outside the sandbox, so a file tool asks first. */
 export const PROTECTED_IN_WORKSPACE = [".git/hooks", ".git/config", ".vscode"] as const;
 
+/** `path` stands in for `source`. */
+export interface CopyTree {
+  source: string;
+  path: string;
+}
+
+/** A side chat's own copy of the workspace. */
+export interface CopyView {
+  /** Holds all of it. */
+  folder: string;
+  trees: readonly CopyTree[];
+  /** Ignored folders of the workspace that were not copied. Their place in the copy holds what is written to them. */
+  layers: readonly string[];
+  /** The user's git objects, and where the copy's repositories look for them. */
+  borrowed: readonly CopyTree[];
+  /** Commands see it at the workspace's own path. */
+  mounted: boolean;
+}
+
 /** The places that access modes speak of. All paths are absolute and free of links. */
 export interface Boundary {
   /** The workspace folders. */
@@ -22,6 +41,8 @@ export interface Boundary {
   home?: string;
   /** The socket of the user's SSH agent. */
   sshAgent?: string;
+  /** Set when `roots` lie in a copy. */
+  copy?: CopyView;
 }
 
 /** What one approved step may do. */

@@ -15,7 +15,16 @@ import type { Locks } from "./locks.ts";
 import type { KnownWrite } from "./recorder.ts";
 import { temporaryBeside } from "./replace-file.ts";
 import { TrackedFile } from "./tracked-file.ts";
-import { identityAt, isThere, modeAt, nothingAt, type Sight, stampAt, type WorkspaceFiles } from "./workspace-files.ts";
+import {
+  identityAt,
+  isThere,
+  modeAt,
+  nothingAt,
+  type Sight,
+  stampAt,
+  USUAL_MODE,
+  type WorkspaceFiles,
+} from "./workspace-files.ts";
 
 /** A sweep costs as much as the store is large, so it waits until that has doubled and grown by this much. */
 const SWEEP_SLACK_BYTES = 8 * 1024 * 1024;
@@ -209,7 +218,7 @@ export class Book {
     this.append({ pending: { entry, path: seen.path, stamp: stampAt(seen.path), temporary } });
     let written = false;
     try {
-      written = await files.write(seen, next, entry.path, temporary, by === "tool" && !seen.version);
+      written = await files.write(seen, next, entry.path, temporary, by === "tool" && next?.mode === USUAL_MODE);
     } finally {
       const entries = written ? [{ ...entry, identity: identityAt(entry.path) }] : undefined;
       // If this cannot be stored, the next to take the lock works it out as after a kill.

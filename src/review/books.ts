@@ -22,12 +22,15 @@ const AUDIT_BYTES = 64 * 1024 * 1024;
 /** A chat or side chat, as the ledger knows it. */
 export interface LedgerChat {
   readonly id: string;
-  /** A side chat writes in its parent's book, so its changes outlive it. */
-  readonly role: { readonly parentId?: string };
+  /** A side chat writes in its parent's book, so its changes outlive it. Those in its own copy do not. */
+  readonly role: { readonly parentId?: string; readonly ownCopy?: boolean };
   readonly log: { readonly lastSeq: number; backwards(): Iterable<ChatEvent> };
   events(): readonly ChatEvent[];
   record(event: EventBody): void;
 }
+
+/** The other chat in whose book this one writes. */
+export const hostOf = ({ role }: LedgerChat): string | undefined => (role.ownCopy ? undefined : role.parentId);
 
 export class Books {
   /** Least recently used first. */
@@ -48,12 +51,12 @@ export class Books {
 
   /** As far as it has been read. */
   peek(chat: LedgerChat): Book {
-    return this.named(chat.role.parentId ?? chat.id).book;
+    return this.named(hostOf(chat) ?? chat.id).book;
   }
 
   /** Notes a side chat's book, so that its changes go with it when it is promoted. Also tidies up after a kill. */
   meet(chat: LedgerChat): void {
-    if (chat.role.parentId === undefined && chat.log.lastSeq === 0) return;
+    if (hostOf(chat) === undefined && chat.log.lastSeq === 0) return;
     this.of(chat)
       .then((book) => book.read(() => {}))
       .catch(() => {
@@ -63,7 +66,7 @@ export class Books {
 
   /** With all of the chat's changes in it. */
   async of(chat: LedgerChat): Promise<Book> {
-    const id = chat.role.parentId ?? chat.id;
+    const id = hostOf(chat) ?? chat.id;
     let home = this.homes.get(chat);
     if (home?.id !== id) {
       const earlier = home;
@@ -84,7 +87,7 @@ export class Books {
     };
     let reading = false;
     const look = async (): Promise<void> => {
-      const held = this.named(chat.role.parentId ?? chat.id);
+      const held = this.named(hostOf(chat) ?? chat.id);
       if (held !== watched?.held) {
         leave();
         held.watchers++;

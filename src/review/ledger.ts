@@ -1,11 +1,11 @@
 // Where every change that an agent makes to the user's files is entered, with its author.
 import { join } from "node:path";
 import { Emitter } from "../base/emitter.ts";
-import { messageOf, OutriggerError } from "../base/errors.ts";
+import { codeOf, messageOf, OutriggerError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Book } from "./book.ts";
 import { Books, type LedgerChat } from "./books.ts";
-import type { Version } from "./content.ts";
+import { sameVersion, type Version } from "./content.ts";
 import type { Call } from "./journal.ts";
 import { KnownWrites } from "./known-writes.ts";
 import { Locks } from "./locks.ts";
@@ -83,6 +83,40 @@ export class Ledger implements ChangeRecorder {
         after: seen.unsaved ? await this.afterSave(book, call, path, after) : after,
       };
     });
+  }
+
+  /**
+   * Starts a change to several files. The function that it resolves with asks `merge` what one file is to become, and
+   * writes that. When `merge` gives `undefined`, it writes nothing and resolves with false.
+   */
+  async merging({ chatId, callId, title }: Omit<Author, "certain">) {
+    const owner = await this.findOwner(chatId);
+    if (!owner) throw new OutriggerError("not-found", "This chat is closed. Nothing was changed.");
+    const book = await this.books.of(owner);
+    const place = { chatId: owner.id, callId, seq: owner.log.lastSeq, title: oneLine(title, MAX_TITLE_CHARS) };
+    let call: Call | undefined;
+    return (path: string, merge: (now: Version) => Promise<Version | undefined>): Promise<boolean> =>
+      book.change(async () => {
+        const earlier: Call = call ?? { ...place, id: book.newId(), certain: true, files: 0 };
+        const folders = [...missingFolders(path), ...(earlier.folders ?? [])];
+        const look = () => this.files.lookToMerge(path);
+        try {
+          await book.update(path, "tool", look, async ({ version }) => {
+            const next = await merge(version);
+            if (next === undefined) throw new OutriggerError("conflict", `${path} could not be merged.`);
+            if (sameVersion(next, version)) throw new OutriggerError("no-change", `${path} has the change already.`);
+            const page = await book.track(path, version);
+            await page.file.advance(next, earlier.id);
+            call = { ...earlier, files: earlier.files + 1, folders };
+            book.append({ calls: [call] });
+            return page;
+          });
+          return true;
+        } catch (error) {
+          if (codeOf(error) !== "conflict" && codeOf(error) !== "no-change") throw error;
+          return codeOf(error) === "no-change";
+        }
+      });
   }
 
   async record(

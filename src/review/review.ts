@@ -3,7 +3,7 @@ import type { Disposable } from "../base/disposable.ts";
 import { attempt, OutriggerError } from "../base/errors.ts";
 import { hashOf, noCopy } from "./blobs.ts";
 import { type Book, isOpen } from "./book.ts";
-import type { LedgerChat } from "./books.ts";
+import { hostOf, type LedgerChat } from "./books.ts";
 import type { Version } from "./content.ts";
 import { assess, type ChangedFile, describe, hunksOf } from "./describe.ts";
 import { editAt, type Switches, select, withDependents, without } from "./history.ts";
@@ -40,7 +40,7 @@ export interface RewindScope {
 const reviewedBy =
   ({ index }: Book, chat: LedgerChat): Calls =>
   (id) =>
-    id !== undefined && (chat.role.parentId === undefined || index.calls.get(id)?.chatId === chat.id);
+    id !== undefined && (hostOf(chat) === undefined || index.calls.get(id)?.chatId === chat.id);
 
 const madeSince =
   ({ index }: Book, chat: LedgerChat, seq: number): Calls =>
@@ -88,7 +88,7 @@ export class Review {
         path,
         status,
         uncertain: calls.some(({ certain }) => !certain),
-        aside: calls.some(({ chatId }) => chatId !== (chat.role.parentId ?? chat.id)),
+        aside: calls.some(({ chatId }) => chatId !== (hostOf(chat) ?? chat.id)),
         group: grouped ? { id: first.id, title: first.title } : undefined,
       });
     }
@@ -227,7 +227,7 @@ export class Review {
     const { index } = this.ledger.books.peek(chat);
     const holding = new Set([...index.entries.values()].flatMap(({ undos }) => undos));
     return [...index.undos.values()]
-      .filter(({ chatId, kind }) => chatId === chat.id || (kind === "revert" && chat.role.parentId === undefined))
+      .filter(({ chatId, kind }) => chatId === chat.id || (kind === "revert" && hostOf(chat) === undefined))
       .filter(({ id, kind, spent }) => !spent && (kind === "rewind" || holding.has(id)))
       .sort((a, b) => b.id - a.id);
   }

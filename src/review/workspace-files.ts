@@ -28,6 +28,8 @@ export interface UnsavedDocument {
 
 export interface EditorDocuments {
   unsaved(path: string): Promise<UnsavedDocument | undefined>;
+  /** The files that have unsaved changes, free of links. */
+  unsavedPaths?(): Promise<string[]>;
   /** Decodes a file that is not Unicode, if the editor has been told its encoding. */
   decodeLegacy(path: string, bytes: Buffer): Promise<Decoded | undefined>;
 }
@@ -139,6 +141,18 @@ export class WorkspaceFiles {
     const unsaved = document && found.mtimeMs <= document.since ? document : undefined;
     const bytes = unsaved?.bytes ?? (await readWhole(path, Number(found.size)));
     return { path, stamp, unsaved, version: { kind: "file", mode, bytes } };
+  }
+
+  /** A file or link that is to be merged with another. Unsaved text is never passed over. */
+  async lookToMerge(path: string): Promise<Sight> {
+    const seen = await this.look(path);
+    if (!seen.unsaved && (await this.documents?.unsaved(path)))
+      throw new OutriggerError(
+        "unsaved",
+        `${path} has unsaved changes and has also changed on disk. Save or revert it.`,
+      );
+    if (seen.version?.kind === "file" && (seen.version.mode & 0o222) === 0) throw readOnly(path);
+    return seen;
   }
 
   /**

@@ -1,9 +1,13 @@
 // A command's view on Linux: the whole disk read-only, with covers over what it must not reach.
+
 import { readFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
+import { intoCopy, outOfCopy, shownPath } from "../disk/copy-paths.ts";
 import { entryAt, realPath, within } from "../disk/git-layout.ts";
+import type { CopyView } from "../protocol/access.ts";
 import type { CommandRequest } from "./command-request.ts";
 import type { FilePlan } from "./file-plan.ts";
+import { overlayOptions } from "./overlay.ts";
 
 /** Sockets that start programs outside (the session bus, Docker, WSL's interop), and WSLg's second mount of the disk. */
 const COVERED = ["/run", "/var/run", "/mnt/wslg", "/mnt/wsl"];
@@ -11,8 +15,8 @@ const COVERED = ["/run", "/var/run", "/mnt/wslg", "/mnt/wsl"];
 const UNCOVERED = ["/run/current-system", "/run/opengl-driver", "/run/media", "/run/host/usr"];
 
 interface Mount {
-  /** `temp`: the private temp folder. `cover`: an empty folder. `blank`: an empty file. */
-  kind: "read" | "write" | "temp" | "cover" | "blank";
+  /** `temp`: the private temp folder. `cover`: an empty folder. `blank`: an empty file. `layer`: an overlay. */
+  kind: "read" | "write" | "temp" | "cover" | "blank" | "layer";
   path: string;
   /** What is seen there, if not the path itself. */
   source?: string;
@@ -68,6 +72,24 @@ function boundSockets(): Set<string> {
   }
 }
 
+/** Moves all that is mounted in a copy to the workspace's path, where nothing of the workspace itself stays. */
+function showCopy(planned: readonly Mount[], copy: CopyView, writable: boolean): Mount[] {
+  const { trees } = copy;
+  const mounts = new Mounts();
+  for (const { source, path } of trees) mounts.set(writable ? "write" : "read", source, path);
+  for (const { kind, path, source = path } of planned)
+    if (!trees.some((tree) => within(tree.source, path))) mounts.set(kind, outOfCopy(trees, path), source);
+  mounts.set("cover", copy.folder);
+  for (const { source, path } of copy.borrowed) mounts.set("read", path, source);
+  for (const layer of copy.layers) {
+    const upper = intoCopy(trees, layer);
+    // A command may have moved the folder away. Writes must never follow a link that it has left in its place.
+    if ([layer, upper].every((path) => realPath(path) === path && entryAt(path)?.isDirectory()))
+      mounts.set("layer", layer, upper);
+  }
+  return mounts.list();
+}
+
 function planMounts({ grant, cwd, env, tempDir }: CommandRequest, plan: FilePlan): Mount[] {
   const mounts = new Mounts();
   const roots = grant.roots.filter(entryAt);
@@ -77,7 +99,7 @@ function planMounts({ grant, cwd, env, tempDir }: CommandRequest, plan: FilePlan
   for (const path of UNCOVERED) mounts.reveal(path);
   // Work that lies in the real /tmp keeps its neighbours, as it does anywhere else.
   for (const path of [...roots, ...(plan.guard?.others ?? []), realPath(cwd), env.HOME]) {
-    const top = path && /^\/tmp\/[^/]+/.exec(path)?.[0];
+    const top = path && /^\/tmp\/[^/]+/.exec(shownPath(grant.copy, path))?.[0];
     if (top) mounts.reveal(top);
   }
   // Before the covers, which pass over a path that has a mount and still hide what lies below it.
@@ -97,10 +119,10 @@ function planMounts({ grant, cwd, env, tempDir }: CommandRequest, plan: FilePlan
   mounts.set("write", tempDir);
   for (const { path, source, writable } of plan.substitutes) mounts.set(writable ? "write" : "read", path, source);
   for (const path of plan.locked) mounts.setPinned("read", path);
-  return mounts.list();
+  return grant.copy ? showCopy(mounts.list(), grant.copy, writable) : mounts.list();
 }
 
-function mountOptions({ kind, path, source = path }: Mount, tempDir: string): string[] {
+function mountOptions({ kind, path, source = path }: Mount, { tempDir, grant }: CommandRequest): string[] {
   switch (kind) {
     case "read":
       return ["--ro-bind-try", source, path];
@@ -112,6 +134,10 @@ function mountOptions({ kind, path, source = path }: Mount, tempDir: string): st
       return ["--tmpfs", path];
     case "blank":
       return ["--dev-bind", "/dev/null", path];
+    case "layer": {
+      const options = overlayOptions(path, source, join(grant.copy?.folder ?? tempDir, "work"));
+      return grant.access === "read-only" ? [...options, "--remount-ro", path] : options;
+    }
   }
 }
 
@@ -125,8 +151,8 @@ export function bubblewrapOptions(request: CommandRequest, plan: FilePlan, mount
     ...["--unshare-all", ...(sharesNetwork ? ["--share-net"] : []), "--die-with-parent", "--cap-drop", "ALL"],
     ...[disk?.kind === "write" ? "--bind" : "--ro-bind", "/", "/"],
     ...["--dev", "/dev", mountsProc ? "--proc" : "--tmpfs", "/proc"],
-    ...mounts.filter((mount) => mount !== disk).flatMap((mount) => mountOptions(mount, request.tempDir)),
+    ...mounts.filter((mount) => mount !== disk).flatMap((mount) => mountOptions(mount, request)),
     ...mounts.filter(({ kind }) => kind === "cover").flatMap(({ path }) => ["--remount-ro", path]),
-    ...["--chdir", request.cwd],
+    ...["--chdir", shownPath(request.grant.copy, request.cwd)],
   ];
 }

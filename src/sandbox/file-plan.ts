@@ -1,7 +1,9 @@
 // What a command sees and may write besides its workspace, and what the terminal host is to guard meanwhile.
+
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { shownPath } from "../disk/copy-paths.ts";
 import {
   entryAt,
   hookFolders,
@@ -87,7 +89,7 @@ export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): Fil
   const roots = grant.roots.filter(entryAt);
   const given = (grant.writable ?? []).filter(entryAt);
   const opened = [...(grant.readable ?? []), ...given];
-  const others = writes ? [...given, ...outerGitDirs(roots, grant, env.HOME)] : [];
+  const others = writes ? [...given, ...(grant.copy ? [] : outerGitDirs(roots, grant, env.HOME))] : [];
   const canWrite = (path: string): boolean => writes && [...roots, ...others].some((folder) => within(folder, path));
 
   const shared = join(stateDir, "shared");
@@ -98,7 +100,7 @@ export function planFiles(sandbox: WorkingSandbox, request: CommandRequest): Fil
   const redirected = mounts
     ? []
     : settings.flatMap(({ path, copy, variable }) => (variable ? { path, copy, variable } : []));
-  const lasting = writes && roots[0] ? cacheFolder(env, roots[0]) : undefined;
+  const lasting = writes && roots[0] ? cacheFolder(env, shownPath(grant.copy, roots[0])) : undefined;
   if (!lasting && !entryAt(join(tempDir, ".cache"))) mkdirSync(join(tempDir, ".cache"));
   const caches = planCaches({
     folder: lasting ?? join(tempDir, ".cache"),

@@ -23,7 +23,7 @@ const NAMESPACE_FIX =
   "Then reload the window.";
 
 /** Resolves with why the launch failed, if it did. */
-function tryLaunch(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<string | undefined> {
+export function tryLaunch(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<string | undefined> {
   return new Promise((resolve) => {
     execFile(program, args, { env, timeout: PROBE_TIMEOUT_MS, killSignal: "SIGKILL" }, (error, _stdout, stderr) => {
       if (!error) resolve(undefined);

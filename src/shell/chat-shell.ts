@@ -2,8 +2,9 @@ import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { lazy } from "../base/async.ts";
 import { logFailure, OutriggerError, refuse } from "../base/errors.ts";
+import { reach, shownPath } from "../disk/copy-paths.ts";
 import { isInside } from "../disk/paths.ts";
-import type { Grant } from "../protocol/access.ts";
+import type { CopyView, Grant } from "../protocol/access.ts";
 import type { Settings } from "../protocol/settings.ts";
 import type { Owner, ProcessInfo, Reading, ReadRequest } from "../protocol/terminal-host.ts";
 import { explainDenial } from "../sandbox/denial.ts";
@@ -63,16 +64,17 @@ export class ChatShell {
   }
 
   /** The folder that a command would start in. */
-  async startFolder(caller: Caller, asked = "."): Promise<string> {
+  async startFolder(caller: Caller, asked = ".", copy?: CopyView): Promise<string> {
     const current = await this.currentFolder(caller);
-    const folder = resolve(current, asked);
+    const onDisk = async (path: string): Promise<string> => (copy ? reach(copy, path) : path);
+    const folder = await onDisk(resolve(current, asked));
     try {
       await requireFolder(folder);
       return folder;
     } catch (error) {
       const inTemp = await this.outsideSandbox(caller.chatId, folder);
       if (inTemp) return inTemp;
-      if (current === caller.cwd || existsSync(current)) throw error;
+      if (current === caller.cwd || existsSync(await onDisk(current))) throw error;
       // Running the command somewhere else instead could do harm.
       (await this.histories.of(caller.chatId)).moveTo(caller.cwd);
       const message = `The working directory ${current} is gone. Nothing was run. The next command starts in ${caller.cwd}.`;
@@ -81,7 +83,8 @@ export class ChatShell {
   }
 
   /** Follows a finished command's `cd`, and returns the new folder. */
-  async followFolder({ owner, cwd, sandbox, end }: ProcessInfo): Promise<string | undefined> {
+  async followFolder({ owner, sandbox, end, ...info }: ProcessInfo, copy?: CopyView): Promise<string | undefined> {
+    const cwd = copy?.mounted ? shownPath(copy, info.cwd) : info.cwd;
     if (!end?.cwd || end.cwd === cwd) return undefined;
     // Git's bash calls C:\ /c.
     const reported = process.platform === "win32" ? resolve(end.cwd.replace(/^\/([a-z])(?:\/|$)/i, "$1:/")) : end.cwd;
@@ -101,7 +104,10 @@ export class ChatShell {
     return this.launcher.startCommand({ ...launch, ...own }, ({ id, title, cwd, startedAt, pty, access }) => {
       history.add({ id, command: title, cwd, startedAt, pty, access, files });
       for (const old of this.grants.keys()) if (!this.client.holds(old)) this.grants.delete(old);
-      this.grants.set(id, { ...launch.grant, writable: [...(launch.grant.writable ?? []), temp] });
+      const { roots, writable = [], copy } = launch.grant;
+      // Its output speaks of a copy by the workspace's paths.
+      const shown = copy?.mounted ? copy.trees.map(({ source }) => source) : [];
+      this.grants.set(id, { ...launch.grant, roots: [...roots, ...shown], writable: [...writable, temp] });
     });
   }
 

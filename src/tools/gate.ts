@@ -17,6 +17,7 @@ import {
 import type { WindowPorts } from "../protocol/ports.ts";
 import { accessSetting, approvalsSetting, type Settings, setting, shellRulesSetting } from "../protocol/settings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { heldToCopy, leavesCopy } from "./copy-gate.ts";
 import { assessHost, describeHost } from "./network/host-need.ts";
 import { type Remembered, remember, settingOf } from "./remembered.ts";
 import {
@@ -82,7 +83,10 @@ function assessCommand(
   if (verdict.decision === "deny") refuse(verdict.reason ?? "A rule denies this command.");
   // A rule lifts the sandbox only for a chat that may write, and not for a command that asks to stay inside.
   const mayLeave =
-    trusted && access === "workspace-write" && (need.access ?? "danger-full-access") === "danger-full-access";
+    trusted &&
+    !open.copy &&
+    access === "workspace-write" &&
+    (need.access ?? "danger-full-access") === "danger-full-access";
   const outside =
     mayLeave && (need.access || rules.unsandboxed.length > 0)
       ? judgeUnsandboxed(need.command, rules, need.cwd, open.roots)
@@ -229,9 +233,10 @@ function entriesOf({ kind }: Need, { rule, remember = [] }: Assessment): Remembe
 export function createGate(settings: Settings, workspace: Workspace, keeper: GateClient): Permit {
   return async (need, signal) => {
     const access = keeper.access();
-    const boundary = await withOpenPaths(await workspace.boundary(), settings, workspace.trusted());
+    const boundary = heldToCopy(await withOpenPaths(await workspace.boundary(), settings, workspace.trusted()));
+    const leaves = boundary.copy && leavesCopy(need, boundary.copy, boundary.home);
     const step = await assess(need, access, boundary, settings, workspace.trusted());
-    const reasons = [...step.reasons];
+    const reasons = [...(leaves ? [leaves] : []), ...step.reasons];
     const asksNetwork = need.kind === "command" && need.network === true;
 
     const { sideLimits } = keeper;
@@ -239,7 +244,11 @@ export function createGate(settings: Settings, workspace: Workspace, keeper: Gat
     if (mode === "read-only" && (step.writes || asksNetwork || need.kind === "host")) {
       refuse("this side chat is read-only (outrigger.sideChat.access). Answer without changing anything.");
     }
-    if (sideLimits && step.beyond) refuse(`a side chat never has more access than its parent. ${reasons.join(" ")}`);
+    // A held change stays in the copy, so it is the user's to allow.
+    const inCopy = boundary.copy && (need.kind === "held" || need.kind === "write") && access !== "read-only";
+    if (boundary.copy && step.beyond && !inCopy) refuse(`this side chat is held to its own copy. ${reasons.join(" ")}`);
+    if (sideLimits && step.beyond && !inCopy)
+      refuse(`a side chat never has more access than its parent. ${reasons.join(" ")}`);
     const firstWrite = mode === "ask" && step.writes;
     if (firstWrite) reasons.unshift("This side chat has only read so far. Allowing gives it the main chat's access.");
     const caution = need.kind === "write" ? sideLimits?.caution(need.path) : undefined;
@@ -249,7 +258,7 @@ export function createGate(settings: Settings, workspace: Workspace, keeper: Gat
       if (approvalsSetting(settings) === "never") {
         refuse(`${reasons.join(" ")} That needs the user's approval, and outrigger.approvals is "never".`);
       }
-      const entries = firstWrite ? [] : entriesOf(need, step);
+      const entries = firstWrite || leaves ? [] : entriesOf(need, step);
       const rule = entries.map(({ value }) => value).join(", ") || undefined;
       reasons.push(...describeEntries(entries));
       const answer = await keeper.ask({ ...describe(need), reasons, need, access, rule }, signal);

@@ -12,6 +12,8 @@ export interface Workspace {
   /** Where relative paths start. */
   readonly cwd: string;
   readonly checkpoints: Checkpoints;
+  /** Set in a copy, to what it is a copy of. `cwd` is still that one's, and `boundary` waits until the copy is made. */
+  readonly origin?: Workspace;
   trusted(): boolean;
   boundary(): Promise<Boundary>;
   /** The same folders, with another working directory. */

@@ -13,8 +13,10 @@ import { MAX_REQUEST_IMAGE_BYTES, MAX_REQUEST_IMAGES } from "../../src/models/im
 import { MAX_GUARDED_FOLDERS, MAX_HELD_BYTES } from "../../src/protocol/held.ts";
 import { NETWORK_LIMITS } from "../../src/protocol/network.ts";
 import { MAX_IMAGE_BYTES, MAX_IMAGES } from "../../src/protocol/view-constants.ts";
+import { MAX_COVERED_FILE_BYTES } from "../../src/review/recorder.ts";
 import { MAX_SECRETS } from "../../src/terminal-host/secrets.ts";
 import { MAX_RESULT_CHARS } from "../../src/tools/run-calls.ts";
+import { COPY_LIMITS } from "../../src/workspace/copy/limits.ts";
 
 const count = (value: number) => value.toLocaleString("en");
 const code = (value: unknown) => `\`${value}\``;
@@ -39,6 +41,15 @@ const LIMITS = [
   ["A stored chat, without its images", `${MAX_CHAT_BYTES >> 20} MiB`, "It takes no more, and stays readable"],
   ["Results of a history search", count(MAX_SEARCH_RESULTS), "The newest are shown"],
   ["Open side chats in a window", count(MAX_OPEN_SIDE_CHATS), "Refused"],
+  ["Side chats with their own copy, in a window", count(COPY_LIMITS.copies), "Refused"],
+  [
+    "A copy's files that git does not ignore",
+    `${count(COPY_LIMITS.files)}, and ${COPY_LIMITS.bytes / 2 ** 30} GiB`,
+    "No copy is made, and the side chat says why",
+  ],
+  ["Ignored folders that a copy shows through an overlay", count(COPY_LIMITS.layers), "The others are copied"],
+  ["Ignored files that are copied", `${COPY_LIMITS.ignoredBytes / 2 ** 30} GiB`, "The rest is left out, and named"],
+  ["A file that is applied from a copy", `${MAX_COVERED_FILE_BYTES >> 20} MiB`, "It is not applied"],
   ["A finding", `${count(MAX_FINDING_CHARS)} characters`, "Refused"],
   ["Servers of one loopback that reach your browser", count(NETWORK_LIMITS.servers), "The others stay inside"],
   [

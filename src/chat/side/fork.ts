@@ -8,7 +8,11 @@ import { describePresent, digest } from "./digest.ts";
 
 const BOUNDARY = `This is a side chat, forked from the conversation above: the parent chat.
 Everything before this note, and any note of the parent's progress after it, is reference only. Another agent is doing the parent's task. Do not continue it, finish it or repeat its tool calls.
-Answer only what the user asks from here on. Read and search as you need. Change files only when asked to here; such a change may need approval or be refused.`;
+Answer only what the user asks from here on.`;
+const IN_WORKSPACE =
+  "Read and search as you need. Change files only when asked to here; such a change may need approval or be refused.";
+const IN_COPY =
+  "You have your own copy of the workspace as it is now, with its own git state and its own localhost. Edit, build, test and serve there freely. The user decides afterwards whether to apply your changes to the real workspace; files that git ignores, and commits, are not applied.";
 
 export interface ForkPoint {
   /** How many of the parent's events are inherited: all but a step whose calls still run. */
@@ -39,12 +43,15 @@ function lastSettled(log: ChatLog, end: number): number {
 }
 
 /** Where a fork leaves its parent: now, or after the message `atSeq`. */
-export function forkPoint(parent: Chat, { atSeq, model }: { atSeq?: number; model?: string }): ForkPoint {
+export function forkPoint(
+  parent: Chat,
+  { atSeq, model, ownCopy }: { atSeq?: number; model?: string; ownCopy?: boolean },
+): ForkPoint {
   const { log, state } = parent;
   const end = atSeq === undefined ? log.lastSeq : endOfMessage(log, atSeq);
   const length = lastSettled(log, end);
   const opening: EventBody[] = [
-    { type: "note", kind: "boundary", text: BOUNDARY },
+    { type: "note", kind: "boundary", text: `${BOUNDARY} ${ownCopy ? IN_COPY : IN_WORKSPACE}` },
     { type: "options", model: model ?? (parent.model || undefined), reasoning: parent.reasoning },
   ];
   if (state.system) opening.push({ type: "system", text: state.system.text, pluginText: state.system.pluginText });

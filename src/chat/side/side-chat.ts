@@ -4,13 +4,16 @@ import { OutriggerError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ChatLog } from "../../chat-log/log.ts";
 import type { ChatIdentity } from "../../chat-log/log-lines.ts";
+import { narrowest } from "../../protocol/access.ts";
 import type { Attachment, Note } from "../../protocol/events.ts";
 import { setting } from "../../protocol/settings.ts";
 import { FINDING_HEADING } from "../../protocol/view-constants.ts";
 import type { SideChatLimits } from "../../tools/gate.ts";
+import type { OwnCopy } from "../../workspace/copy/own-copy.ts";
 import { Chat } from "../chat.ts";
 import { shareCost } from "./cost.ts";
 import { describePresent, digest, hasNews } from "./digest.ts";
+import { copyNotes, withoutHooks } from "./in-copy.ts";
 
 const sideAccessSetting = setting("sideChat.access", z.enum(["ask", "read-only", "inherit"]).default("ask"));
 /** About 25,000 tokens: a finding, not a transcript. */
@@ -39,15 +42,24 @@ export class SideChat implements SideChatLimits {
     log: ChatLog,
     /** The last of the parent's events that the model has heard of, or is not meant to. */
     public seen: number,
+    readonly copy?: OwnCopy,
   ) {
     this.lastPresent = describePresent(parent);
-    this.chat = new Chat(parent.environment, parent.workspace, identity, log, {
-      parentId: parent.id,
-      access: () => parent.access,
-      sideLimits: this,
-      tools: parent.lastTools,
-      briefing: () => this.briefing(),
-    });
+    this.chat = new Chat(
+      copy ? withoutHooks(parent.environment) : parent.environment,
+      copy?.workspace ?? parent.workspace,
+      identity,
+      log,
+      {
+        parentId: parent.id,
+        ownCopy: copy !== undefined,
+        // Only the sandbox keeps a command inside the copy.
+        access: () => (copy ? narrowest(parent.access, "workspace-write") : parent.access),
+        sideLimits: this,
+        tools: parent.lastTools,
+        briefing: () => this.briefing(),
+      },
+    );
     shareCost(this.chat, parent);
   }
 
@@ -56,6 +68,7 @@ export class SideChat implements SideChatLimits {
   }
 
   mode(): ReturnType<SideChatLimits["mode"]> {
+    if (this.copy) return "inherit";
     const mode = sideAccessSetting(this.parent.environment.settings);
     return mode === "ask" && this.unlocked ? "inherit" : mode;
   }
@@ -66,7 +79,7 @@ export class SideChat implements SideChatLimits {
 
   caution(path: string): ReturnType<SideChatLimits["caution"]> {
     const { log, state } = this.parent;
-    if (state.openTurnSeq === undefined) return undefined;
+    if (this.copy || state.openTurnSeq === undefined) return undefined;
     const change = log
       .range(state.openTurnSeq)
       .findLast((event) => event.type === "file-change" && event.path === path);
@@ -105,7 +118,7 @@ export class SideChat implements SideChatLimits {
   }
 
   private async briefing(): Promise<Note[]> {
-    const notes: Note[] = [];
+    const notes: Note[] = this.copy ? await copyNotes(this.chat, this.copy) : [];
     // A terminal that is gone leaves its last capture standing.
     const subject = await this.subject?.().catch(() => undefined);
     if (subject && subject.text !== this.lastSubject) notes.push(this.noteOn(subject));

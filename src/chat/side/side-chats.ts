@@ -5,11 +5,16 @@ import { codeOf, logFailure, messageOf, OutriggerError } from "../../base/errors
 import { oneLine } from "../../base/text.ts";
 import { loadImages } from "../../chat-log/image-files.ts";
 import { ChatLog } from "../../chat-log/log.ts";
+import type { ChatIdentity } from "../../chat-log/log-lines.ts";
 import type { ChatStore } from "../../chat-log/store.ts";
 import type { Attachment, ChatEvent } from "../../protocol/events.ts";
+import { COPY_LIMITS } from "../../workspace/copy/limits.ts";
+import type { OwnCopies } from "../../workspace/copy/own-copies.ts";
+import type { OwnCopy } from "../../workspace/copy/own-copy.ts";
 import type { Chat } from "../chat.ts";
 import type { Chats } from "../chats.ts";
 import { forkPoint } from "./fork.ts";
+import { followCopy } from "./in-copy.ts";
 import { SideChat, type Subject } from "./side-chat.ts";
 
 export const MAX_OPEN_SIDE_CHATS = 50;
@@ -19,10 +24,15 @@ const SCRATCH_LIFETIME_MS = 30 * 24 * 3_600_000;
 const PROMOTED =
   "The user has made this side chat a chat of its own. Its limits as a side chat are lifted, and no more notes of the parent's progress will come.";
 
+const NOT_PROMOTED =
+  "A side chat with its own copy cannot become a chat, which would go on in the real workspace. Apply its changes, or send a finding back.";
+
 export interface ForkOptions {
   /** Fork after this earlier message instead of now. */
   atSeq?: number;
   model?: string;
+  /** It works in its own copy of the workspace. */
+  ownCopy?: boolean;
   /** What it is about, as it is now and, with `subject`, at each later prompt. */
   about?: Attachment;
   subject?: Subject;
@@ -60,12 +70,16 @@ export class SideChats {
   /** What reads or deletes scratch copies takes turns, so that a side chat that is leaving does not come back. */
   private readonly inOrder = serial();
   private readonly sweep = lazy(() =>
-    this.scratch.deleteOlderThan(SCRATCH_LIFETIME_MS).catch(logFailure("Old side chats were not removed")),
+    this.scratch
+      .deleteOlderThan(SCRATCH_LIFETIME_MS)
+      .then(() => this.copies.sweep(async (id) => this.open.has(id) || this.scratch.has(id)))
+      .catch(logFailure("Old side chats were not removed")),
   );
 
   constructor(
     private readonly chats: Chats,
     private readonly scratch: ChatStore,
+    private readonly copies: OwnCopies,
   ) {
     chats.onDidEnd((id) => this.closeChildrenOf(id));
   }
@@ -82,8 +96,9 @@ export class SideChats {
       cwd: parent.cwd,
       createdAt: Date.now(),
       cacheKey: parent.identity.cacheKey ?? parent.id,
+      ...(options.ownCopy && { ownCopy: true }),
     };
-    const side = this.add(new SideChat(parent, identity, log, parent.log.lastSeq));
+    const side = this.add(parent, identity, log, parent.log.lastSeq);
     side.subject = options.subject;
     if (options.about) log.append({ type: "note", ...side.noteOn(options.about) });
     return side;
@@ -109,6 +124,11 @@ export class SideChats {
     return this.open.get(id);
   }
 
+  /** The open ones that have their own copy, oldest first. */
+  tries(): SideChat[] {
+    return [...this.open.values()].filter(({ copy }) => copy);
+  }
+
   /** An open side chat, or one that was open before the window reloaded. */
   async get(id: string): Promise<SideChat> {
     const side = this.open.get(id) ?? (await this.inOrder(async () => this.open.get(id) ?? this.restore(id)));
@@ -128,31 +148,47 @@ export class SideChats {
     void this.sweep();
   }
 
-  close(id: string): Promise<void> {
+  /** A copy with unapplied changes is kept for as long as the chat can be reopened, unless `discard` is set. */
+  close(id: string, { discard = false } = {}): Promise<void> {
     const ending = this.end(id);
     return this.inOrder(async () => {
       // It may have been on its way back from a reload.
-      const side = (await ending) ?? (await this.end(id));
+      let side = (await ending) ?? (await this.end(id));
+      // One that slept since a reload is woken first, so that Reopen can bring back the work in its copy.
+      if (
+        !side &&
+        !discard &&
+        this.copies.has(id) &&
+        (await this.restore(id).catch(logFailure("A side chat was not read")))
+      )
+        side = await this.end(id);
       if (side) this.closed.push(Object.assign(side, { ownEvents: ownEventsOf(side.chat) }));
       // One that was promoted meanwhile opens as a chat, and lives on.
       else await this.chats.open(id).catch(() => this.chats.end(id));
-      this.forgetClosed((_, index) => index < this.closed.length - MAX_REOPENABLE);
+      if (side?.copy) await this.putAway(side.copy, discard);
+      else if (discard) await this.removeCopy(id);
+      await this.forgetClosed((_, index) => index < this.closed.length - MAX_REOPENABLE);
       await this.scratch.delete(id);
       this.left.fire({ id, promoted: false });
     });
   }
 
-  /** The one closed last, with its messages. */
-  reopen(): Promise<SideChat> {
+  /** Whether a side chat that was closed has a copy with unapplied changes, which Reopen would bring back. */
+  keepsWork(id: string): boolean {
+    return this.closed.some((side) => side.id === id) && this.copies.has(id);
+  }
+
+  /** The one closed last, or else the one named, with its messages. */
+  reopen(id?: string): Promise<SideChat> {
     return this.inOrder(async () => {
-      const last = this.closed.at(-1);
+      const last = this.closed.findLast((side) => id === undefined || side.id === id);
       if (!last) throw new OutriggerError("not-found", "There is no closed side chat to reopen in this window.");
       const { parent, chat } = last;
       const length = chat.log.inheritedCount;
       const log = new ChatLog(last.ownEvents, undefined, { log: parent.log, length });
-      const side = this.add(new SideChat(parent, chat.identity, log, last.seen));
+      const side = this.add(parent, chat.identity, log, last.seen);
       side.subject = last.subject;
-      this.forgetClosed((closed) => closed === last);
+      await this.forgetClosed((closed) => closed === last);
       return side;
     });
   }
@@ -161,6 +197,7 @@ export class SideChats {
   async promote(id: string): Promise<Chat> {
     const { chat, parent, parentLease } = await this.get(id);
     if (!this.open.has(id)) throw notOpen(id);
+    if (chat.role.ownCopy) throw new OutriggerError("unsupported", NOT_PROMOTED);
     // The history lists no chat without a name.
     if (!chat.state.title && parent.state.title) this.chats.rename(chat, `Fork of ${parent.state.title}`);
     this.chats.keep(chat);
@@ -183,13 +220,35 @@ export class SideChats {
     return side;
   }
 
-  private add(side: SideChat): SideChat {
+  /** Nothing can be reopened after this, so the copies of closed side chats go. Those of open ones stay for the reload. */
+  async dispose(): Promise<void> {
+    await this.inOrder(() => this.forgetClosed(() => true));
+    await Promise.all([...this.open.values()].map(({ copy }) => copy?.dispose()));
+  }
+
+  private async putAway(copy: OwnCopy, discard: boolean): Promise<void> {
+    const wanted = !discard && (await copy.holdsWork());
+    await copy.dispose();
+    if (!wanted) await this.removeCopy(copy.id);
+  }
+
+  private removeCopy(id: string): Promise<void> {
+    return this.copies.remove(id).catch(logFailure("A side chat's copy was not removed"));
+  }
+
+  private add(parent: Chat, identity: ChatIdentity, log: ChatLog, seen: number): SideChat {
     if (this.open.size >= MAX_OPEN_SIDE_CHATS) {
       throw new OutriggerError("create-failed", `${MAX_OPEN_SIDE_CHATS} side chats are open. Close one first.`);
     }
+    if (identity.ownCopy && this.tries().length >= COPY_LIMITS.copies) {
+      throw new OutriggerError("create-failed", `${COPY_LIMITS.copies} side chats have a copy. Close one first.`);
+    }
+    const copy = identity.ownCopy ? this.copies.open(identity.id, parent.workspace) : undefined;
+    const side = new SideChat(parent, identity, log, seen, copy);
     this.open.set(side.id, side);
     side.parentLease = side.parent.lease();
     this.chats.add(side.chat);
+    if (copy) followCopy(side.chat, copy);
     return side;
   }
 
@@ -202,13 +261,14 @@ export class SideChats {
     if (!parent || parent.log.lastSeq < source.length) {
       await this.chats.end(id);
       await this.scratch.delete(id);
+      await this.removeCopy(id);
       throw new OutriggerError("not-found", "The chat that this side chat was forked from has been deleted.");
     }
     const log = new ChatLog(stored.events, stored.file, { log: parent.log, length: source.length });
-    const side = new SideChat(parent, identity, log, seenBy(log, parent, identity.createdAt));
+    const side = this.add(parent, identity, log, seenBy(log, parent, identity.createdAt));
     side.hasScratchCopy = true;
     side.chat.turns.recover();
-    return this.add(side);
+    return side;
   }
 
   private async closeChildrenOf(parentId: string): Promise<void> {
@@ -220,12 +280,13 @@ export class SideChats {
       if (stored?.file.header.parent?.id === parentId && !children.includes(id)) closing.push(this.close(id));
     }
     await Promise.allSettled(closing);
-    this.forgetClosed(({ parent }) => parent.id === parentId);
+    await this.forgetClosed(({ parent }) => parent.id === parentId);
   }
 
-  private forgetClosed(which: (side: SideChat, index: number) => boolean): void {
+  private async forgetClosed(which: (side: SideChat, index: number) => boolean): Promise<void> {
     const gone = this.closed.filter(which);
     this.closed = this.closed.filter((side) => !gone.includes(side));
     for (const { parentLease } of gone) parentLease?.dispose();
+    for (const { id, copy } of gone) if (copy && !this.open.has(id)) await this.removeCopy(id);
   }
 }

@@ -9,7 +9,13 @@ import { plainLabel } from "../notify.ts";
 import { optionsArgument, replyOf, textArgument } from "./arguments.ts";
 import type { ChatUi } from "./chat-ui.ts";
 
-const origin = { sourceId: z.string(), terminalId: z.string(), model: z.string(), atSeq: z.int().positive() };
+const origin = {
+  sourceId: z.string(),
+  terminalId: z.string(),
+  model: z.string(),
+  atSeq: z.int().positive(),
+  ownCopy: z.boolean(),
+};
 type Origin = Partial<z.infer<z.ZodObject<typeof origin>>>;
 
 export function sideChatCommands(ui: ChatUi): Feature["commands"] {

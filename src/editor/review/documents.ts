@@ -76,6 +76,11 @@ export const editorDocuments: EditorDocuments = {
     };
   },
 
+  unsavedPaths() {
+    const dirty = vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && uri.scheme === "file");
+    return Promise.all(dirty.map(({ uri }) => resolveLinks(uri.fsPath).catch(() => uri.fsPath)));
+  },
+
   async decodeLegacy(path, bytes) {
     const open = await findAmong(vscode.workspace.textDocuments, path);
     const encoding =

@@ -15,7 +15,9 @@ export function prefixOf({ id, identity, state }: ChatHost, tools: readonly Tool
 
 /** Settles the system prompt for one turn. */
 export async function preparePrefix(chat: ChatHost, turn: Turn, readInstructions: ReadInstructions): Promise<Prefix> {
-  const { workspace, log } = chat;
+  const { log } = chat;
+  // A copy goes by its origin's paths, and may not be made yet.
+  const workspace = chat.workspace.origin ?? chat.workspace;
   const { tools } = turn;
   const known = chat.state.system;
   if (known && chat.isSideChat) {

@@ -7,7 +7,7 @@ import { unifiedDiff } from "../../review/hunks.ts";
 import { pace } from "../../review/pace.ts";
 import { type FileState, sameBytes } from "../../review/workspace-files.ts";
 import type { PreparedCall, ToolContext } from "../tool.ts";
-import { type FileEnvironment, locate, shortPath } from "./environment.ts";
+import { type FileEnvironment, locate, nameOf } from "./environment.ts";
 
 export interface Target extends FileState {
   path: string;
@@ -53,8 +53,8 @@ export async function prepareChange(
   change: Change,
 ): Promise<PreparedCall> {
   const { files, ledger, seen, instructions } = environment;
-  const path = await locate(context.cwd, change.path, environment.home);
-  const name = shortPath(context.cwd, path);
+  const path = await locate(context.workspace, change.path, environment.home);
+  const name = await nameOf(context.workspace, path);
 
   async function makePlan(state: FileState, changedSincePreview: boolean): Promise<Plan> {
     const decoded = state.bytes ? await files.decode(path, state.bytes) : undefined;
@@ -73,7 +73,8 @@ export async function prepareChange(
   return {
     need: { kind: "write", path, diff: preview?.diff ?? unifiedDiff(name, change.blind.before, change.blind.after) },
     async run() {
-      const watch = environment.watchProblems?.(path, context.chatId);
+      // The editor's language servers know nothing of a copy.
+      const watch = context.workspace.origin ? undefined : environment.watchProblems?.(path, context.chatId);
       let plan = preview;
       const { chatId, callId } = context;
       const written = await ledger.edit({ chatId, callId, title: `Edit ${name}` }, path, async (state) => {

@@ -1,9 +1,12 @@
 import { homedir } from "node:os";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import * as z from "zod";
+import { intoCopy, reach, shownPath } from "../../disk/copy-paths.ts";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
+import type { CopyView } from "../../protocol/access.ts";
 import type { Ledger } from "../../review/ledger.ts";
 import type { WorkspaceFiles } from "../../review/workspace-files.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { Instructions } from "./instructions.ts";
 import { asStored } from "./look-alike.ts";
 import type { Ripgrep } from "./ripgrep.ts";
@@ -36,11 +39,20 @@ export const pathArgument = z
   .describe("Absolute, or relative to the working directory");
 
 /** Where a path that a model or the user gave really leads. */
-export async function locate(cwd: string, path: string, home = homedir()): Promise<string> {
-  return resolveLinks(await asStored(/^~([/\\]|$)/.test(path) ? join(home, path.slice(1)) : resolve(cwd, path)));
+export async function locate(workspace: Workspace, given: string, home = homedir()): Promise<string> {
+  const { copy } = await workspace.boundary();
+  const cwd = copy ? await resolveLinks(workspace.cwd) : workspace.cwd;
+  const path = /^~([/\\]|$)/.test(given) ? join(home, given.slice(1)) : resolve(cwd, given);
+  return reach(copy, await asStored(copy ? intoCopy(copy.trees, path) : path));
+}
+
+/** What the model calls a file that `locate` has found. */
+export async function nameOf(workspace: Workspace, path: string): Promise<string> {
+  return shortPath(workspace.cwd, path, (await workspace.boundary()).copy);
 }
 
 /** Relative, with forward slashes, for what lies below `cwd`. */
-export function shortPath(cwd: string, path: string): string {
+export function shortPath(cwd: string, onDisk: string, copy?: CopyView): string {
+  const path = shownPath(copy, onDisk);
   return isAbsolute(path) && isInside(cwd, path) ? relative(cwd, path).replaceAll(sep, "/") || "." : path;
 }

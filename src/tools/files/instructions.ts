@@ -1,9 +1,11 @@
 // A project's AGENTS.md files: those above the working directory for the system prompt, the others when the agent
 // first touches a file below them.
+
 import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { messageOf, OutriggerError } from "../../base/errors.ts";
 import { head } from "../../base/text.ts";
+import { reach, shownPath } from "../../disk/copy-paths.ts";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
 import { toLf } from "../../review/line-endings.ts";
 import type { WorkspaceFiles } from "../../review/workspace-files.ts";
@@ -48,14 +50,16 @@ export class Instructions {
   /** What to add to the result of a call on `file`: the instructions that apply to it and that the model does not have. */
   async nested(context: ToolContext, file: string): Promise<string> {
     if (!context.workspace.trusted() || dirname(file) === context.cwd) return "";
-    const [{ roots }, cwd] = await Promise.all([context.workspace.boundary(), resolveLinks(context.cwd)]);
+    const { roots, copy } = await context.workspace.boundary();
+    const cwd = await reach(copy, context.cwd);
     const folders = foldersDownTo(roots, dirname(file)).filter((folder) => !isInside(folder, cwd));
     let added = "";
     for (const path of await Promise.all(folders.map(findIn))) {
-      if (!path || path === file || !this.isNews(context, path)) continue;
-      const section = await this.section(path, roots).catch((error: unknown) => {
+      const shown = shownPath(copy, path ?? "");
+      if (!path || path === file || !this.isNews(context, shown)) continue;
+      const section = await this.section(path, roots, shown).catch((error: unknown) => {
         context.record({ type: "notice", level: "warning", text: messageOf(error) });
-        return `${opening(path)}\n${messageOf(error)}\n</instructions>`;
+        return `${opening(shown)}\n${messageOf(error)}\n</instructions>`;
       });
       if (section) added += `\n\nThe project has instructions for the files in this folder:\n${section}`;
     }
@@ -71,7 +75,7 @@ export class Instructions {
     return !context.remembered().some((event) => event.type === "tool-result" && event.text.includes(mark));
   }
 
-  private async section(path: string, roots: readonly string[]): Promise<string> {
+  private async section(path: string, roots: readonly string[], shown = path): Promise<string> {
     const real = await resolveLinks(path);
     // A cloned repository must not be able to send the user's other files to the model.
     if (!roots.some((root) => isInside(root, real))) {
@@ -85,6 +89,6 @@ export class Instructions {
     }
     const text = toLf(decoded.text).trim();
     const rest = text.length > MAX_CHARS ? `\n[Cut after ${MAX_CHARS} characters. Read the file for the rest.]` : "";
-    return text && `${opening(path)}\n${head(text, MAX_CHARS)}${rest}\n</instructions>`;
+    return text && `${opening(shown)}\n${head(text, MAX_CHARS)}${rest}\n</instructions>`;
   }
 }

@@ -32,7 +32,7 @@ export class Mentions {
     const { cwd } = workspace;
     for (const candidate of [given, ...inOtherFolders(cwd, given, await workspace.boundary())]) {
       try {
-        const path = await locate(cwd, candidate, this.environment.home);
+        const path = await locate(workspace, candidate, this.environment.home);
         return { path, stats: await stat(path), elsewhere: candidate !== given };
       } catch {
         // Most words after an `@` name no file.

@@ -30,7 +30,7 @@ export function placesOf(cwd: string, folders: readonly string[], boundary: Boun
     const doubtful = isHidden(boundary, folder) ? [""] : below([...boundary.hidden, "/proc"]);
     const within = (prefixes: string[], path: string): boolean =>
       prefixes.some((prefix) => `${path}/`.startsWith(prefix));
-    const name = shortPath(cwd, folder);
+    const name = shortPath(cwd, folder, boundary.copy);
     return {
       folder,
       prefix: name === "." ? "" : `${name.replace(/[\\/]$/, "")}/`,

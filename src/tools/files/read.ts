@@ -5,7 +5,7 @@ import * as z from "zod";
 import { OutriggerError } from "../../base/errors.ts";
 import type { ToolResult } from "../../protocol/events.ts";
 import { defineTool, type Tool, type ToolContext } from "../tool.ts";
-import { type FileEnvironment, locate, pathArgument, shortPath } from "./environment.ts";
+import { type FileEnvironment, locate, nameOf, pathArgument } from "./environment.ts";
 import { asImage, binaryNote, excerpt, MAX_LINES } from "./excerpt.ts";
 import { inOtherFolders } from "./places.ts";
 
@@ -37,7 +37,7 @@ export function readTool({ files, instructions, seen, home }: FileEnvironment): 
     { offset, limit }: z.infer<typeof schema>,
     context: ToolContext,
   ): Promise<ToolResult> {
-    const name = shortPath(context.cwd, path);
+    const name = await nameOf(context.workspace, path);
     const { bytes, unsaved } = await files.read(path);
     if (!bytes) throw await missingFile(context, name, path);
     await seen.note(context, path, bytes);
@@ -55,7 +55,7 @@ export function readTool({ files, instructions, seen, home }: FileEnvironment): 
     schema,
     parallel: true,
     async prepare(args, context) {
-      const path = await locate(context.cwd, args.path, home);
+      const path = await locate(context.workspace, args.path, home);
       return {
         need: { kind: "read", path },
         async run() {

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { OutriggerError } from "../../base/errors.ts";
 import { unlessMissing } from "../../disk/files.ts";
 import { defineTool, type Tool } from "../tool.ts";
-import { type FileEnvironment, locate, shortPath } from "./environment.ts";
+import { type FileEnvironment, locate, nameOf } from "./environment.ts";
 import { byName, Outline, spread } from "./outline.ts";
 import { foldersFrom, type Place, placesOf } from "./places.ts";
 import type { Match, Ripgrep, RipgrepRun } from "./ripgrep.ts";
@@ -78,14 +78,14 @@ export function searchTool({ ripgrep, home }: FileEnvironment): Tool {
       path: z.string().nullish().describe("A folder or file; all workspace folders if left out"),
     }),
     parallel: true,
-    async prepare({ pattern, glob, path: given }, { cwd, signal }) {
-      const path = await locate(cwd, given || ".", home);
+    async prepare({ pattern, glob, path: given }, { cwd, workspace, signal }) {
+      const path = await locate(workspace, given || ".", home);
       return {
         need: { kind: "read", path },
         async run(grant) {
           const found = await unlessMissing(stat(path));
           if (!found?.isDirectory() && !found?.isFile()) {
-            throw new OutriggerError("not-found", `There is no file or folder ${shortPath(cwd, path)}.`);
+            throw new OutriggerError("not-found", `There is no file or folder ${await nameOf(workspace, path)}.`);
           }
           const file = found.isFile() ? basename(path) : undefined;
           const places = placesOf(cwd, given ? [file ? dirname(path) : path] : foldersFrom(path, grant), grant);

@@ -1,8 +1,8 @@
 // The paths that are offered after an `@`.
 import { basename } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { resolveLinks } from "../../disk/paths.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import { locate } from "./environment.ts";
 import { byName } from "./outline.ts";
 import { placesOf } from "./places.ts";
 import type { Ripgrep } from "./ripgrep.ts";
@@ -73,12 +73,12 @@ export class Suggestions {
   }
 
   private index(workspace: Workspace): Promise<Entry[]> {
-    const { cwd } = workspace;
-    let index = this.indexes.get(cwd);
+    const key = `${workspace.id} ${workspace.cwd}`;
+    let index = this.indexes.get(key);
     if (!index) {
       index = this.buildIndex(workspace);
-      this.indexes.set(cwd, index);
-      const expire = (): void => void setTimeout(() => this.indexes.delete(cwd), INDEX_LIFE_MS).unref();
+      this.indexes.set(key, index);
+      const expire = (): void => void setTimeout(() => this.indexes.delete(key), INDEX_LIFE_MS).unref();
       index.then(expire, expire);
     }
     return index;
@@ -86,7 +86,7 @@ export class Suggestions {
 
   /** The other folders of a workspace appear by their absolute paths. */
   private async buildIndex(workspace: Workspace): Promise<Entry[]> {
-    const [boundary, here] = await Promise.all([workspace.boundary(), locate(workspace.cwd, ".")]);
+    const [boundary, here] = await Promise.all([workspace.boundary(), resolveLinks(workspace.cwd)]);
     const entries: Entry[] = [];
     // With no folder open, `cwd` is the home folder, which nobody wants listed on a keystroke.
     for (const { folder, prefix, shows } of placesOf(here, boundary.roots, boundary)) {

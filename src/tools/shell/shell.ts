@@ -1,6 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { delay } from "../../base/async.ts";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, refuse } from "../../base/errors.ts";
 import { filesTouched } from "../../policy/command-files.ts";
 import type { Grant } from "../../protocol/access.ts";
 import type { ToolResult } from "../../protocol/events.ts";
@@ -33,7 +33,10 @@ export function shellTool(shell: ChatShell, heldNotes: HeldNotes): Tool {
     description: DESCRIPTION,
     schema: shellSchema,
     prepare(args, context) {
-      if (shellModeSetting(shell.settings) === "remote") return prepareRemote(shell, args, context);
+      if (shellModeSetting(shell.settings) === "remote") {
+        if (context.workspace.origin) refuse("the remote shell cannot work in this side chat's copy of the workspace.");
+        return prepareRemote(shell, args, context);
+      }
       requireLocal(shell.settings, "commands");
       return prepareLocal(shell, heldNotes, args, context);
     },
@@ -49,11 +52,12 @@ async function prepareLocal(
   const { command, access, network, justification, background, timeoutSec, notifyOnExit = true } = args;
   const env = Object.fromEntries(Object.entries(args.env ?? {}).map(([name, value]) => [name, String(value)]));
   checkCommand(command, env);
-  const cwd = await shell.startFolder(context, args.cwd);
+  const boundary = await context.workspace.boundary();
+  const cwd = await shell.startFolder(context, args.cwd, boundary.copy);
   // A side chat may be held to less than it would otherwise have.
   const confined = (access ?? context.access) !== "danger-full-access" || context.parentId !== undefined;
   const unconfined = confined ? await shell.launcher.missingSandbox() : undefined;
-  const { toMake, why, ...paths } = await pathsNeeded(args, cwd, await context.workspace.boundary());
+  const { toMake, why, ...paths } = await pathsNeeded(args, cwd, boundary);
   const files = filesTouched(command);
   // Variables can change what a command does, so the rules and the user see them as part of it.
   const exported = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}\n`);
@@ -88,7 +92,7 @@ async function prepareLocal(
     if (!info.end) shell.turns.yielded(info);
     const held = await takeHeld(info, context.signal);
     if (!info.end) context.goesOn({ ended, awaited: true });
-    const moved = await shell.followFolder(info);
+    const moved = await shell.followFolder(info, boundary.copy);
     const failed = info.end !== undefined && (info.end.code !== 0 || info.end.timedOut);
     const result = readingResult(reading, [
       onPipes,

@@ -5,6 +5,7 @@ import { request } from "../host.ts";
 const MAX_QUERY_CHARS = 300;
 const COMMANDS = [
   { name: "/side", icon: "repo-forked", detail: "Ask in a side chat", mainOnly: true },
+  { name: "/try", icon: "beaker", detail: "Try it in a copy of the workspace" },
   { name: "/compact", icon: "fold", detail: "Summarize the conversation so far" },
   { name: "/new", icon: "add", detail: "Start a new chat", mainOnly: true },
   { name: "/model", icon: "sparkle", detail: "Pick a model" },
