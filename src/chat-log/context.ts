@@ -5,6 +5,16 @@ import type { ChatLog } from "./log.ts";
 export const INTERRUPTED_RESULT =
   "Interrupted: the editor closed before this call returned. It may or may not have taken effect, so check before repeating it.";
 
+/**
+ * Ends the turn that a fork left in the middle. Without it the fork's notes share a message with the last results, and
+ * llama.cpp's Messages API puts them first, which hides the question and misses the cache.
+ */
+const LEFT_TO_PARENT: Message = {
+  role: "assistant",
+  model: "",
+  parts: [{ type: "text", text: "(This turn goes on in the parent chat.)" }],
+};
+
 /** What the model still has: the newest summary, and the events that it does not stand for. */
 export interface Remembered {
   summary?: EventOf<"compaction">;
@@ -89,6 +99,8 @@ export function modelContext({ summary, events }: Remembered): ModelContext {
   for (const event of summary ? [summary, ...events] : events) {
     if (event.type === "turn-end" || (event.type === "note" && event.kind === "boundary"))
       settled = context.messages.length - 1;
+    if (event.type === "note" && event.kind === "boundary" && context.messages.at(-1)?.role === "tool")
+      add(LEFT_TO_PARENT, event.seq);
     const message = messageOfEvent(event);
     if (!message) continue;
     if (message.role === "tool") {

@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import type { Chat } from "../../src/chat/chat.ts";
 import { testApp } from "../support/fixture.ts";
 import { PARROT_REPLY, startLlama } from "../support/llama.ts";
 import { root } from "../support/paths.ts";
+import { call } from "../support/scripted-model.ts";
 import { modelsWith, user } from "./support.ts";
 
 let llama: Awaited<ReturnType<typeof startLlama>>;
@@ -36,6 +38,21 @@ describe.each(["compatible", "messages", "responses"])("llama.cpp's server throu
     await app.mcp.restart("all");
     expect(await chat.send({ text: "Hello" })).toMatchObject({ reason: "completed", reply: PARROT_REPLY });
     expect(chat.lastTools.map(({ name }) => name)).toEqual(expect.arrayContaining(["edit", "mcp__all__echo"]));
+  });
+
+  it("has all of a parent's last request cached for a fork in the middle of its turn", async () => {
+    const { app, chat, model, ports } = await testApp({ files: { a: "text\n".repeat(200) } });
+    await ports.settings.update("providers", { ...model.settings.providers, ...roomy.providers });
+    // The parrot calls no tool, so the scripted model takes the first step.
+    model.script(call("read", { path: "a" }));
+    let fork: Chat | undefined;
+    chat.onEvent(({ type }) => type === "tool-result" && ports.settings.update("model", id));
+    chat.live.onUpdate(({ type }) => {
+      if (type === "delta" && chat.model === id) fork ??= app.sideChats.fork(chat).chat;
+    });
+    await chat.send({ text: "Read a" });
+    const { usage } = await fork!.send({ text: "Why?" });
+    expect(usage.cacheReadTokens).toBeGreaterThanOrEqual(chat.state.measured.usage.inputTokens);
   });
 
   it("takes tools whose schemas its grammar cannot express", async () => {

@@ -67,8 +67,8 @@ describe.each(APIS)("a fork in the middle of a turn on %s", (api) => {
 
 test("Anthropic is asked to cache the place where a mid-turn fork left its parent", async () => {
   const { app, chat, ask } = await midTurn("anthropic");
-  const { content } = (await ask(app.sideChats.fork(chat).chat)).body.messages.at(-1);
-  expect(content[0]).toMatchObject({ type: "tool_result", cache_control: {} });
+  const { content } = (await ask(app.sideChats.fork(chat).chat)).body.messages.at(-3);
+  expect(content).toMatchObject([{ type: "tool_result", cache_control: {} }]);
 });
 
 test("a mid-turn fork can be rewound, reopened, reloaded, promoted and forked again", async () => {
