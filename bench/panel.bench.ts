@@ -2,7 +2,7 @@
 import { startEditor } from "../test/support/editor.ts";
 import { compare, report } from "./support.ts";
 
-const RUNS = 25;
+const RUNS = 15;
 
 /** Runs in every frame, and notes when a text box first has the keyboard. */
 function watchFocus() {
@@ -24,9 +24,9 @@ function openEmptyPanel(vscode) {
   return started;
 }
 
-async function openSideChat(vscode) {
+async function openSideChat(vscode, options) {
   const started = Date.now();
-  await vscode.commands.executeCommand("outrigger.sideChat.open");
+  await vscode.commands.executeCommand("outrigger.sideChat.open", options);
   return started;
 }
 
@@ -36,11 +36,11 @@ try {
   let focused = (_: { frame: any; time: number }) => {};
   await page.exposeBinding("tookFocus", ({ frame }, time) => focused({ frame, time }));
   await page.addInitScript(watchFocus);
-  await editor.command("outrigger.chat.send", "Hello");
+  const { sessionId: sourceId } = await editor.command("outrigger.chat.send", "Hello");
 
-  async function untilTyping(open): Promise<number> {
+  async function untilTyping(open, options?): Promise<number> {
     const focus = new Promise<{ frame: any; time: number }>((resolve) => (focused = resolve));
-    const started = await editor.vscode(open);
+    const started = await editor.vscode(open, options);
     const { frame, time } = await focus;
     await page.keyboard.type("x");
     await frame.waitForFunction(() => document.activeElement.value === "x");
@@ -50,10 +50,15 @@ try {
     return time - started;
   }
 
-  const sides = [() => untilTyping(openSideChat), () => untilTyping(openEmptyPanel)] as const;
-  await compare(1, ...sides);
-  const times = await compare(RUNS, ...sides);
-  report("Command to a side chat that takes typing", { ...times, against: "an empty webview panel", maxRatio: 1.5 });
+  const empty = () => untilTyping(openEmptyPanel);
+  const ways = {
+    "Command to a side chat that takes typing": () => untilTyping(openSideChat),
+    "The same from a program, where no input box catches keys meanwhile": () => untilTyping(openSideChat, { sourceId }),
+  };
+  for (const [name, ours] of Object.entries(ways)) {
+    await compare(1, ours, empty);
+    report(name, { ...(await compare(RUNS, ours, empty)), against: "an empty webview panel", maxRatio: 1.1 });
+  }
 } finally {
   await editor.close();
 }

@@ -40,6 +40,7 @@ export function problemsOf(files, target) {
     "features/start.mjs",
     "terminal-host.js",
     "checkpoints.js",
+    "webview/boot.js",
     "webview/view.js",
     "webview/view.css",
   ];

@@ -8,7 +8,11 @@ const grammarsOnFirstUse = {
 
 /** How the chat view is bundled, for the package and for its tests. */
 export const webviewBundle = {
-  entryPoints: { view: "src/webview/main.tsx", highlight: "src/webview/markdown/highlight.ts" },
+  entryPoints: {
+    boot: "src/webview/boot.ts",
+    view: "src/webview/main.tsx",
+    highlight: "src/webview/markdown/highlight.ts",
+  },
   target: "chrome130",
   format: "esm",
   loader: { ".ttf": "file" },

@@ -11,6 +11,7 @@ import { Intake } from "../chat/intake.ts";
 import { modelChoices } from "../chat/model-choice.ts";
 import { SideChats } from "../chat/side/side-chats.ts";
 import { backgroundTaskTools } from "../chat/task-tools.ts";
+import { Drafts } from "../chat-log/drafts.ts";
 import { ChatStore } from "../chat-log/store.ts";
 import { nativeEngine } from "../engines/native/engine.ts";
 import { createModels, type ModelPorts } from "../models/models.ts";
@@ -77,6 +78,8 @@ export function createApp(ports: Ports) {
   const chats: Chats = new Chats(environment, new ChatStore(join(storageDir, "chats")), workspace);
   const chatTools = [...planningTools, ...backgroundTaskTools(chats.tasks, (id) => chats.require(id))];
   const sideChats = new SideChats(chats, new ChatStore(join(storageDir, "side-chats")), copies);
+  const drafts = new Drafts(join(storageDir, "drafts"));
+  chats.onDidEnd((id) => drafts.deleteFile(id));
   const ownerOf: FindOwner = followChangeOwners(files.ledger, chats, sideChats);
   followCallChanges(workspace.checkpoints, chats, (id) => sideChats.openAny(id));
   const currentChat = new CurrentChat(chats);
@@ -97,12 +100,12 @@ export function createApp(ports: Ports) {
   const bridge = createBridge({ ports, chats, sideChats, intake, terminals, files });
   return {
     ...{ ports, workspace, sandbox, permitFor, models, files, terminals, clis, plugins, mcp, bridge },
-    ...{ chats, sideChats, currentChat, modelChoice, intake },
+    ...{ chats, sideChats, currentChat, modelChoice, intake, drafts },
     doctor: () => runChecks({ model: models, terminals, CLIs: clis, plugins, mcp }),
     async dispose(): Promise<void> {
       terminals.windowCloses();
       await bridge.dispose();
-      await chats.dispose();
+      await Promise.all([chats.dispose(), drafts.flush()]);
       await sideChats.dispose();
       await Promise.allSettled([plugins.dispose(), mcp.dispose()]);
       await workspace.checkpoints.dispose();

@@ -1,6 +1,9 @@
+import { type Deferred, deferred } from "../base/async.ts";
 import type { Disposable } from "../base/disposable.ts";
 import { failureOf, OutriggerError } from "../base/errors.ts";
 import type { Chat } from "../chat/chat.ts";
+import { takeBack } from "../chat/take-back.ts";
+import type { Drafts } from "../chat-log/drafts.ts";
 import type { ChatStatus } from "../protocol/feed.ts";
 import { validate } from "../protocol/validate.ts";
 import {
@@ -16,12 +19,14 @@ import { type ChatServices, feedOf } from "./chat-feed.ts";
 import { follow, pageBefore } from "./feed.ts";
 
 type Handlers<M extends ViewMethod> = {
-  [K in M]: (params: ViewParams<K>, chat: Chat) => ViewResult<K> | Promise<ViewResult<K>>;
+  [K in M]: (params: ViewParams<K>, chat: Chat, view: ViewConnection) => ViewResult<K> | Promise<ViewResult<K>>;
 };
 type CoreMethod =
   | "ready"
   | "earlier"
   | "keepDraft"
+  | "typedSince"
+  | "focus"
   | "stop"
   | "resume"
   | "unqueue"
@@ -34,21 +39,33 @@ type CoreMethod =
 /** The requests that need the editor. */
 export type EditorHandlers = Handlers<Exclude<ViewMethod, CoreMethod>>;
 
-/** A webview keeps its own draft. This copy outlives it, for a side chat that is closed and reopened. */
-const drafts = new Map<string, string>();
-const MAX_DRAFTS = 100;
+/** What the user types for a view that does not have the focus yet. */
+export interface CaughtKeys {
+  /** The user is still in the input that catches them. */
+  readonly open: boolean;
+  /** Resolves when that input is gone. */
+  readonly typed: Promise<string>;
+  close(): void;
+}
+
+/** These concern the view, whichever chat it shows by now. */
+const OF_THE_VIEW = new Set<ViewMethod>(["ready", "keepDraft", "typedSince", "focus"]);
 
 /** The extension's end of one webview: sends it a chat's feed and serves its requests. */
 export class ViewConnection implements Disposable {
+  /** When the view last got the focus. */
+  focusedAt = 0;
+  private expected: { keys: CaughtKeys; reveal(): unknown } | undefined;
+  private readonly handovers: Deferred<string>[] = [];
   private feed: Disposable | undefined;
   private lease: Disposable;
   private drafting: AbortController | undefined;
   /** Given before the view was ready. */
   private readonly orders: ViewOrder[] = [];
-  private readonly handlers: Handlers<ViewMethod>;
+  private readonly handlers: Handlers<Exclude<ViewMethod, "keepDraft">>;
 
   constructor(
-    private readonly app: ChatServices,
+    private readonly app: ChatServices & { drafts: Drafts },
     private chat: Chat,
     private readonly view: { post(message: ToView): void; onStatus?(status: ChatStatus): void },
     editor: EditorHandlers,
@@ -56,16 +73,28 @@ export class ViewConnection implements Disposable {
     this.lease = chat.lease();
     this.handlers = {
       ...editor,
-      ready: () => this.attach(),
+      ready: () => {
+        this.endHandovers();
+        this.attach();
+      },
       earlier: ({ beforeSeq }, { log }) => pageBefore(log, Math.min(beforeSeq, log.lastSeq + 1)),
-      keepDraft: ({ text }, { id }) => {
-        drafts.delete(id);
-        if (text) drafts.set(id, text);
-        for (const oldest of drafts.keys()) if (drafts.size > MAX_DRAFTS) drafts.delete(oldest);
+      typedSince: ({ text }) => {
+        const waiting = this.handovers.shift();
+        waiting?.resolve(text);
+        return waiting !== undefined;
+      },
+      focus: ({ taken }) => {
+        if (taken) this.focusedAt = Date.now();
+        if (taken) this.expected?.keys.close();
+        else if (this.expected?.keys.open) this.expected.reveal();
       },
       stop: (_, chat) => app.intake.stop(chat),
-      resume: (_, chat) => void chat.turns.resume(),
-      unqueue: ({ seq }, chat) => chat.turns.unqueue(seq),
+      // The second half of a double click finds the turn running, or already answered.
+      resume(_, chat) {
+        const end = chat.events().findLast((event) => event.type === "turn-end");
+        if (!chat.running && end?.reason !== "completed") void chat.turns.resume();
+      },
+      unqueue: ({ seq }, chat) => takeBack(chat, seq),
       imagesOf({ seq }, { log }) {
         const event = log.at(seq);
         return (event?.type === "queued" ? event.prompt : event?.type === "user" ? event : undefined)?.images ?? [];
@@ -95,6 +124,24 @@ export class ViewConnection implements Disposable {
     this.order({ type: "focus" });
   }
 
+  /** The view takes the focus as soon as it can, and then the keys. `reveal` is for a browser that does not let it. */
+  takeKeys(keys: CaughtKeys, reveal: () => unknown): void {
+    const expected = { keys, reveal };
+    this.expected = expected;
+    this.view.post({ type: "keysComing", takeFocus: keys.open });
+    void keys.typed.then((text) => {
+      if (this.expected === expected) this.expected = undefined;
+      this.view.post({ type: "keys", text });
+    });
+  }
+
+  /** What the user types in the view between a request with `handsOver` and the loss of the focus. */
+  typedSince(): Promise<string> {
+    const handover = deferred<string>();
+    this.handovers.push(handover);
+    return handover.promise;
+  }
+
   /** Opens the editor for a side chat's finding, with a drafted summary. */
   beginSendBack(): void {
     this.order({ type: "beginSendBack" });
@@ -109,12 +156,14 @@ export class ViewConnection implements Disposable {
     if (!call) return;
     try {
       const { method, sessionId = this.chat.id } = call;
-      if (method !== "ready" && method !== "keepDraft" && sessionId !== this.chat.id) {
+      if (!OF_THE_VIEW.has(method) && sessionId !== this.chat.id) {
         throw new OutriggerError("not-found", "The view has moved to another chat. Try again.");
       }
-      const params = validate<unknown>(viewRequests[method], call.params, "That cannot be sent");
-      const chat = method === "ready" || sessionId === this.chat.id ? this.chat : this.app.chats.find(sessionId);
-      const value = await chat?.use(() => this.handlers[method](params as never, chat));
+      const params = validate<unknown>(viewRequests[method], call.params, "That cannot be sent") as never;
+      const value =
+        method === "keepDraft"
+          ? this.app.drafts.keep(sessionId, params)
+          : await this.chat.use((chat) => this.handlers[method](params, chat, this));
       this.view.post({ type: "reply", id: call.id, value });
     } catch (error) {
       this.view.post({ type: "reply", id: call.id, error: failureOf(error) });
@@ -124,7 +173,13 @@ export class ViewConnection implements Disposable {
   dispose(): void {
     this.feed?.dispose();
     this.drafting?.abort();
+    this.endHandovers();
+    this.expected?.keys.close();
     this.lease.dispose();
+  }
+
+  private endHandovers(): void {
+    for (const handover of this.handovers.splice(0)) handover.resolve("");
   }
 
   private order(order: ViewOrder): void {
@@ -136,7 +191,7 @@ export class ViewConnection implements Disposable {
     this.feed?.dispose();
     const { id, log } = this.chat;
     const { view } = this;
-    view.post({ type: "show", sessionId: id, page: pageBefore(log, log.lastSeq + 1), draft: drafts.get(id) ?? "" });
+    view.post({ type: "show", sessionId: id, page: pageBefore(log, log.lastSeq + 1), draft: this.app.drafts.read(id) });
     this.feed = follow(feedOf(this.app, this.chat), log.lastSeq, {
       send: (frames) => {
         view.post({ type: "frames", frames });

@@ -26,12 +26,21 @@ export interface ChatSummary {
   problem?: string;
 }
 
-function isChatId(id: string): boolean {
+export function isChatId(id: string): boolean {
   return /^[\w-]{1,64}$/.test(id);
 }
 
 export function runningElsewhere(): OutriggerError {
   return new OutriggerError("chat-busy", "This chat is running in another window. Stop or answer it there.");
+}
+
+/** Deletes the files that nothing has written to for `ms`, with what lies beside them. */
+export async function deleteOlderThan(folder: string, ms: number): Promise<void> {
+  for (const name of (await unlessMissing(readdir(folder))) ?? []) {
+    const path = join(folder, name);
+    const info = (await unlessMissing(stat(path.replace(/\.images$/, "")))) ?? (await unlessMissing(stat(path)));
+    if (info && Date.now() - info.mtimeMs > ms) await rm(path, { force: true, recursive: true });
+  }
 }
 
 /** A folder of logs, `<id>.jsonl`. Beside each, `<id>.json` holds what a list shows; it is rebuilt when missing. */
@@ -95,13 +104,8 @@ export class ChatStore {
     for (const path of [log, this.summaryPath(id), imageFolder(log)]) await rm(path, { force: true, recursive: true });
   }
 
-  /** Deletes the logs that nothing has written to for `ms`, with what lies beside them. */
-  async deleteOlderThan(ms: number): Promise<void> {
-    for (const name of (await unlessMissing(readdir(this.folder))) ?? []) {
-      const path = join(this.folder, name);
-      const info = (await unlessMissing(stat(path.replace(/\.images$/, "")))) ?? (await unlessMissing(stat(path)));
-      if (info && Date.now() - info.mtimeMs > ms) await rm(path, { force: true, recursive: true });
-    }
+  deleteOlderThan(ms: number): Promise<void> {
+    return deleteOlderThan(this.folder, ms);
   }
 
   private logPath(id: string): string {

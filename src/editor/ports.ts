@@ -22,6 +22,8 @@ function editorSettings(context: vscode.ExtensionContext): Settings {
       known.clear();
       changed.fire();
     }),
+    // Trust decides what the access setting amounts to.
+    vscode.workspace.onDidGrantWorkspaceTrust(() => changed.fire()),
   );
   return {
     get(key) {

@@ -30,7 +30,7 @@ export async function startFeatures(context: vscode.ExtensionContext): Promise<F
     chat,
     generalFeature(app, context),
     terminals,
-    modelFeature(app),
+    modelFeature(app, chat.ui),
     reviewFeature(app, context),
     copyFeature(app, context, chat.panels),
     pluginFeature(app, context),

@@ -6,6 +6,7 @@ import type { Check } from "../protocol/doctor.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { modelSetting, setting } from "../protocol/settings.ts";
 import { validate } from "../protocol/validate.ts";
+import { NO_MODEL_YET } from "../protocol/view-constants.ts";
 import type { Adapter } from "./adapter.ts";
 import { connect } from "./connect.ts";
 import { createModel } from "./create-model.ts";
@@ -128,7 +129,7 @@ export function createModels({ ports }: { ports: WindowPorts & ModelPorts }): Mo
   }
 
   async function resolve(id: string): Promise<Model> {
-    if (!id) throw new OutriggerError("no-model", `No model is set up yet. ${SET_UP}`);
+    if (!id) throw new OutriggerError("no-model", `${NO_MODEL_YET} ${SET_UP}`);
     const { providerId, name } = splitModelId(id);
     if (!name) {
       throw new OutriggerError("no-model", `The model "${id}" is not of the form <provider>/<model>. ${SET_UP}`);

@@ -67,7 +67,10 @@ export type TurnEnd = "completed" | "cancelled" | "failed";
 export type EventBody =
   /** Input that waits for the next step or turn. It is taken by the event that names it in `queuedSeq`. */
   | { type: "queued"; prompt?: Prompt; note?: Note }
-  /** `unsent` is the text of a prompt that lost its turn to Stop or a failure, for the user to send again. */
+  /**
+   * `unsent` is the text of a prompt that lost its turn to Stop or a failure, for the user to send again. A second
+   * event without it says that they have taken the text.
+   */
   | { type: "unqueued"; queuedSeq: number; unsent?: string }
   | ({ type: "user"; queuedSeq?: number } & Prompt)
   | ({ type: "note"; queuedSeq?: number } & Note)

@@ -13,12 +13,21 @@ const image = z.object({
   data: z.base64().max(Math.ceil(MAX_IMAGE_BYTES / 3) * 4),
 });
 
+/** The view keeps what is typed after this request, and sends it as `typedSince`. */
+const handsOver = z.boolean().optional();
+
+/** Unsent text, as the view with the id `view` had it at the time `at`. */
+export const draftSchema = text.extend({ finding: z.string().optional(), view: id, at: z.number() });
+export type Draft = z.infer<typeof draftSchema>;
+
 /** All that a chat view can ask of the extension. It can name no command of its own. */
 export const viewRequests = {
   ready: nothing,
   earlier: z.object({ beforeSeq: seq }),
-  send: text.extend({ images: z.array(image).max(MAX_IMAGES) }),
-  keepDraft: text,
+  send: text.extend({ images: z.array(image).max(MAX_IMAGES), handsOver }),
+  keepDraft: draftSchema,
+  typedSince: text,
+  focus: z.object({ taken: z.boolean() }),
   suggest: z.object({ query: z.string().max(1_000) }),
   stop: nothing,
   resume: nothing,
@@ -28,7 +37,7 @@ export const viewRequests = {
   answer: z.object({ id, answer: z.string().max(100_000).nullable() }),
   rewind: z.object({ seq }),
   undoRewind: z.object({ undoId: seq }),
-  fork: z.object({ atSeq: seq.optional(), quote: z.string().optional() }),
+  fork: z.object({ atSeq: seq.optional(), quote: z.string().optional(), handsOver }),
   draftFinding: nothing,
   cancelFinding: nothing,
   sendBack: text,
@@ -71,6 +80,10 @@ interface Results {
   /** The prompt that was taken back, or `undefined` when the user thought better of it. */
   rewind: string | undefined;
   draftFinding: string;
+  /** The text that was taken back, or `undefined` when the agent or an earlier click has it. */
+  unqueue: string | undefined;
+  /** Whether anything waited for it. */
+  typedSince: boolean;
 }
 export type ViewResult<M extends ViewMethod> = M extends keyof Results ? Results[M] : unknown;
 
@@ -84,9 +97,12 @@ export const viewCall = z.object({
 
 export type ToView =
   /** Replaces what the view shows. Frames follow from the end of the page. */
-  | { type: "show"; sessionId: string; page: Page; draft: string }
+  | { type: "show"; sessionId: string; page: Page; draft?: Draft }
   | { type: "frames"; frames: Frame[] }
   | { type: "reply"; id: number; value?: unknown; error?: Failure }
+  /** The user is typing for this view somewhere else. `keys` follows, with all that they typed there. */
+  | { type: "keysComing"; takeFocus: boolean }
+  | { type: "keys"; text: string }
   | ViewOrder;
 
 /** What the editor's commands have a view do. */

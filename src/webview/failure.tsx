@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
 import type { ErrorCode } from "../base/error-code.ts";
 import type { Failure } from "../protocol/events.ts";
+import { NO_MODEL_YET } from "../protocol/view-constants.ts";
+import { status } from "./chat.ts";
 import { Button, Icon } from "./controls.tsx";
 import { retry } from "./draft.ts";
 import { act, perform } from "./host.ts";
@@ -41,8 +43,21 @@ function stepsFor(code: ErrorCode): Step[] {
   }
 }
 
+function ModelIsSet(): VNode {
+  return (
+    <div class="notice model-set">
+      <Icon name="sparkle" />
+      <span>A model is set up now.</span>
+      <Button kind="quiet" icon="debug-start" onClick={retry}>
+        Retry
+      </Button>
+    </div>
+  );
+}
+
 /** `past` failures have been moved on from, and a `standing` one belongs to no turn that could be tried again. */
-export function FailureCard({ failure, age }: { failure: Failure; age: "past" | "latest" | "standing" }): VNode {
+export function FailureCard({ failure, age }: { failure: Failure; age: "past" | "latest" | "standing" }): VNode | null {
+  if (failure.message.startsWith(NO_MODEL_YET) && status.value?.model) return age === "latest" ? <ModelIsSet /> : null;
   const steps = age === "past" ? [] : stepsFor(failure.code).filter((step) => age === "latest" || step !== "Retry");
   return (
     <div class="failure" role={age === "past" ? undefined : "alert"}>

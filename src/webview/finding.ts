@@ -1,11 +1,9 @@
 // What a side chat is about to send back, while the user edits it.
 import { signal } from "@preact/signals";
-import { joined } from "./draft.ts";
+import { finding, joined, keepUnsent, restoreDraft } from "./draft.ts";
 import { findingBox, focusIn, thenType } from "./focus.ts";
-import { complain, complaint, request, save, saved } from "./host.ts";
+import { complain, complaint, request } from "./host.ts";
 
-/** `undefined` while the editor for it is closed. */
-export const finding = signal(saved().finding);
 export const isDrafting = signal(false);
 let drafts = 0;
 
@@ -15,16 +13,24 @@ export function editFinding(text: string | undefined): void {
   drafts++;
   isDrafting.value = false;
   finding.value = text;
-  save({ finding: text });
+  keepUnsent();
 }
 
-/** The focus follows the render that the edit has queued. */
+/** Adds to a finding that is open already. The focus follows the render that the edit has queued. */
 export function openFinding(text: string): void {
-  editFinding(text);
+  editFinding(finding.value?.includes(text) ? finding.value : joined(finding.value, text));
   queueMicrotask(() => focusIn(findingBox));
 }
 
 export const closeFinding = thenType(() => editFinding(undefined));
+
+/** A promoted chat has no parent to send it to. */
+export function moveFindingToDraft(): void {
+  const text = finding.value;
+  if (text === undefined) return;
+  restoreDraft(text);
+  editFinding(undefined);
+}
 
 export async function draftFinding(): Promise<void> {
   openFinding("");

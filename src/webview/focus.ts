@@ -21,3 +21,16 @@ export const thenType = (action: () => unknown) => (): void => {
 export function takeTyping(): void {
   if (!document.hasFocus() || document.activeElement === document.body) focusMessageBox();
 }
+
+/** The editor focuses the frame around this page, where keys are lost, and passes the focus on only 50 ms later. */
+export function passFocusOn(): void {
+  const around = window.frameElement?.ownerDocument;
+  const take = (): void => {
+    if (around?.hasFocus() && !document.hasFocus()) window.focus();
+  };
+  // A browser may refuse a second move while it still handles the first.
+  around?.defaultView?.addEventListener("focus", () => {
+    queueMicrotask(take);
+    setTimeout(take);
+  });
+}

@@ -10,7 +10,9 @@ interface Saved {
   /** The extension restores a side panel from this. */
   sessionId?: string;
   /** Unsent text by chat, the newest last. */
-  drafts?: [sessionId: string, text: string][];
+  drafts?: [sessionId: string, text: string, at?: number][];
+  /** Tells this view's drafts from another window's. */
+  view?: string;
   /** A finding that was being edited. */
   finding?: string;
 }
@@ -56,12 +58,15 @@ export function perform<M extends ViewMethod>(method: M, params: ViewParams<M>):
 export type Action = ViewParams<"act">["action"];
 export const act = (action: Action): void => void perform("act", { action });
 
-export function listen(handle: (message: Exclude<ToView, { type: "reply" }>) => void): void {
-  window.addEventListener("message", ({ data }: MessageEvent<ToView>) => {
-    if (data.type !== "reply") return handle(data);
-    const caller = pending.get(data.id);
-    pending.delete(data.id);
-    if (data.error) caller?.reject(new OutriggerError(data.error.code, data.error.message));
-    else caller?.resolve(data.value as never);
-  });
+/** `earlier` are the messages that came before the view's code. */
+export function listen(handle: (message: Exclude<ToView, { type: "reply" }>) => void, earlier: ToView[] = []): void {
+  const receive = (message: ToView): unknown => {
+    if (message.type !== "reply") return handle(message);
+    const { id, error, value } = message;
+    const caller = pending.get(id);
+    pending.delete(id);
+    return error ? caller?.reject(new OutriggerError(error.code, error.message)) : caller?.resolve(value as never);
+  };
+  window.addEventListener("message", ({ data }: MessageEvent<ToView>) => receive(data));
+  earlier.forEach(receive);
 }

@@ -152,7 +152,7 @@ test("queued prompts can be removed, and those that Stop overtakes can be sent a
   await box.press("Escape");
   await see(".unsent", "Not sent: Third");
   await button("Edit").click();
-  expect(await box.inputValue()).toBe("Third");
+  await expect.poll(() => box.inputValue()).toBe("Third\n\nSecond");
   await see(".thumbnail");
   expect(promptsOf(chat)).toEqual(["First"]);
 });

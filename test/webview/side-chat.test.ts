@@ -99,7 +99,7 @@ test("a side chat starts from a message or from selected text", async () => {
   await expect
     .poll(() => main.asked)
     .toEqual([
-      ["fork", { atSeq: seq }],
-      ["fork", { quote: "The first question" }],
+      ["fork", { atSeq: seq, handsOver: true }],
+      ["fork", { quote: "The first question", handsOver: true }],
     ]);
 });

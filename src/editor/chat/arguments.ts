@@ -1,10 +1,16 @@
 import * as z from "zod";
 import { OutriggerError } from "../../base/errors.ts";
+import { isObject } from "../../base/json.ts";
 import type { Taken } from "../../chat/intake.ts";
 import { validate } from "../../protocol/validate.ts";
 
 export function textArgument(value: unknown, name: string): string | undefined {
   return validate(z.string().optional(), value, `Wrong argument “${name}”`);
+}
+
+/** A menu in a view's title passes an object of the editor's own where a program passes an id. */
+export function idArgument(value: unknown): string | undefined {
+  return isObject(value) && !("sessionId" in value) ? undefined : textArgument(value, "sessionId");
 }
 
 export function optionsArgument<Shape extends z.ZodRawShape>(

@@ -1,18 +1,22 @@
-import * as vscode from "vscode";
 import * as z from "zod";
 import { pathsOf, rewind } from "../../chat/rewind.ts";
 import { asMention } from "../../chat/typed-text.ts";
 import type { Feature } from "../feature.ts";
 import { rewindAsking } from "../review/dialogs.ts";
 import { optionsArgument, replyOf, textArgument } from "./arguments.ts";
+import { catchKeys, hasScratch } from "./caught-keys.ts";
 import type { ChatUi } from "./chat-ui.ts";
 
 const ofChat = { sessionId: z.string() };
 
 export function chatCommands(ui: ChatUi): Feature["commands"] {
-  const { app, main, panels, editorContext } = ui;
+  const { app, main, editorContext } = ui;
   return {
-    "outrigger.chat.open": async () => void (await main.reveal()),
+    "outrigger.chat.open": async () =>
+      void (await main.reveal(
+        undefined,
+        main.loaded && !hasScratch() ? undefined : catchKeys("Ask, or describe a change"),
+      )),
     async "outrigger.chat.new"() {
       const { id } = app.currentChat.startNew();
       await main.reveal();
@@ -21,13 +25,11 @@ export function chatCommands(ui: ChatUi): Feature["commands"] {
     async "outrigger.chat.send"(given, options) {
       const { sessionId, typed = true } = optionsArgument(options, { ...ofChat, typed: z.boolean() });
       const chat = await ui.chat(sessionId);
-      let text = textArgument(given, "text");
+      const text = textArgument(given, "text");
       if (text === undefined) {
-        text = await chat.use(() =>
-          vscode.window.showInputBox({ title: "Send to Chat", prompt: "What should the agent do?" }),
-        );
-        if (!text) return undefined;
-        await ui.reveal(chat);
+        const question = { title: "Send to Chat", prompt: "What should the agent do?" };
+        const asked = await chat.use(() => ui.asking(chat, (dialog) => dialog.text(question)));
+        return asked ? replyOf(await ui.takeAsked(chat, asked)) : undefined;
       }
       return replyOf(await (typed ? ui.takeTyped(chat, text) : app.intake.take(chat, { text })));
     },
@@ -38,14 +40,14 @@ export function chatCommands(ui: ChatUi): Feature["commands"] {
       const { sessionId, toSeq: seq, uncertain } = optionsArgument(options, shape);
       const { review } = app.files;
       if (options !== undefined) return pathsOf(await rewind(review, await ui.chat(sessionId), { seq, uncertain }));
-      const chat = await ui.chat(panels.active);
+      const chat = await ui.chat(ui.sideInFront);
       const result = await chat.use(() => rewindAsking(review, chat));
       if (result && !chat.isSideChat) (await main.reveal(chat)).addToDraft(result.prompt);
       return result && pathsOf(result);
     },
     async "outrigger.chat.compact"(options) {
-      const { sessionId = panels.active, focus } = optionsArgument(options, { ...ofChat, focus: z.string() });
-      await (await ui.chat(sessionId)).compact(focus);
+      const { sessionId, focus } = optionsArgument(options, { ...ofChat, focus: z.string() });
+      await (await ui.chat(options === undefined ? ui.sideInFront : sessionId)).compact(focus);
     },
     async "outrigger.chat.addSelection"() {
       const { label } = editorContext.selection();

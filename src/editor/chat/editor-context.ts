@@ -5,6 +5,7 @@ import { OutriggerError } from "../../base/errors.ts";
 import { clipMiddle, tail } from "../../base/text.ts";
 import type { Attachment } from "../../protocol/events.ts";
 import type { TerminalFeature } from "../terminals/feature.ts";
+import { isScratch } from "./caught-keys.ts";
 
 export const MAX_SELECTION_CHARS = 100_000;
 const MAX_TERMINAL_CHARS = 20_000;
@@ -12,6 +13,8 @@ const MAX_PROBLEMS = 200;
 const MAX_PROBLEM_CHARS = 1_000;
 
 const nameOf = (uri: vscode.Uri): string => vscode.workspace.asRelativePath(uri);
+
+const isFile = ({ document }: vscode.TextEditor): boolean => document.uri.scheme !== "output" && !isScratch(document);
 
 /** The editor has no API for the text of its own terminals, so it goes through the clipboard. */
 async function copyFrom(terminal: vscode.Terminal): Promise<string> {
@@ -31,10 +34,17 @@ async function copyFrom(terminal: vscode.Terminal): Promise<string> {
 
 export class EditorContext implements vscode.Disposable {
   // The editor forgets its active text editor while a side chat's panel has the focus.
-  private last = vscode.window.activeTextEditor;
-  private readonly tracking = vscode.window.onDidChangeActiveTextEditor((editor) => {
-    if (editor && editor.document.uri.scheme !== "output") this.last = editor;
-  });
+  private last = [vscode.window.activeTextEditor].find((editor) => editor && isFile(editor));
+  /** When the user last went to a file, or typed or clicked in one. */
+  usedAt = 0;
+  private readonly tracking = vscode.Disposable.from(
+    vscode.window.onDidChangeActiveTextEditor((editor) => {
+      if (editor && isFile(editor)) [this.last, this.usedAt] = [editor, Date.now()];
+    }),
+    vscode.window.onDidChangeTextEditorSelection(({ textEditor, kind }) => {
+      if (kind !== undefined && isFile(textEditor)) this.usedAt = Date.now();
+    }),
+  );
 
   constructor(
     private readonly app: App,
@@ -42,7 +52,9 @@ export class EditorContext implements vscode.Disposable {
   ) {}
 
   get editor(): vscode.TextEditor | undefined {
-    const visible = vscode.window.visibleTextEditors.filter(({ document }) => document.uri.scheme !== "output");
+    const { visibleTextEditors } = vscode.window;
+    if (visibleTextEditors.some(({ document }) => isScratch(document))) return this.last;
+    const visible = visibleTextEditors.filter(isFile);
     return visible.find((editor) => editor === this.last) ?? visible[0];
   }
 

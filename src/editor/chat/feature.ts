@@ -15,6 +15,7 @@ import { SidePanels } from "./side-panels.ts";
 import { viewHandlers } from "./view-handlers.ts";
 
 export interface ChatFeature extends Feature {
+  ui: ChatUi;
   main: MainView;
   panels: SidePanels;
 }
@@ -26,5 +27,5 @@ export function chatFeature(app: App, context: vscode.ExtensionContext, terminal
   const editorContext = new EditorContext(app, terminals);
   const ui = new ChatUi(app, main, panels, editorContext);
   context.subscriptions.push(panels, editorContext, callForAttention(ui));
-  return { main, panels, commands: { ...chatCommands(ui), ...sideChatCommands(ui), ...historyCommands(ui) } };
+  return { ui, main, panels, commands: { ...chatCommands(ui), ...sideChatCommands(ui), ...historyCommands(ui) } };
 }

@@ -8,8 +8,9 @@ import { toMarkdown } from "../../chat-log/markdown.ts";
 import type { ChatSummary } from "../../chat-log/store.ts";
 import type { Feature } from "../feature.ts";
 import { confirm, notify, plainLabel } from "../notify.ts";
-import { textArgument } from "./arguments.ts";
+import { idArgument, textArgument } from "./arguments.ts";
 import type { ChatUi } from "./chat-ui.ts";
+import type { Dialog } from "./dialog.ts";
 
 /** Older chats are found by searching. */
 const MAX_LISTED = 500;
@@ -25,14 +26,16 @@ const RENAME = button("edit", "Rename");
 const EXPORT = button("markdown", "Export as Markdown");
 const DELETE = button("trash", "Delete");
 
+const attempt = (work: Promise<unknown>): void => void work.catch((error) => notify("error", messageOf(error)));
+
 export function historyCommands(ui: ChatUi): Feature["commands"] {
   const { chats, sideChats, currentChat } = ui.app;
   // A promoted chat is exported with what it inherited.
   const markdownOf = (chat: Chat): string =>
     toMarkdown(chat.state.title, sideChats.find(chat.id) ? chat.events() : [...chat.log.backwards()].reverse());
 
-  async function askName(chat: Chat): Promise<void> {
-    const title = await vscode.window.showInputBox({ title: "Rename Chat", value: chat.state.title });
+  async function askName(chat: Chat, dialog: Dialog): Promise<void> {
+    const title = await dialog.text({ title: "Rename Chat", value: chat.state.title });
     if (title?.trim()) chats.rename(chat, title);
   }
 
@@ -63,10 +66,9 @@ export function historyCommands(ui: ChatUi): Feature["commands"] {
     };
   }
 
-  function browse(): void {
+  function askWhich(dialog: Dialog): Promise<{ item: Item; pressed?: vscode.QuickInputButton } | undefined> {
     const picker = vscode.window.createQuickPick<Item>();
     let searching = new AbortController();
-    const attempt = (work: Promise<unknown>): void => void work.catch((error) => notify("error", messageOf(error)));
     const fill = async (): Promise<void> => {
       searching.abort();
       searching = new AbortController();
@@ -81,28 +83,32 @@ export function historyCommands(ui: ChatUi): Feature["commands"] {
       picker.items = titled.slice(0, MAX_LISTED).map(itemOf);
       picker.busy = false;
     };
-    const act = async ({ id, title }: Item, pressed?: vscode.QuickInputButton): Promise<void> => {
-      picker.hide();
-      if (pressed === DELETE) await askDelete(id, title);
-      else if (pressed === RENAME) await (await chats.open(id)).use(askName);
-      else return pressed ? showMarkdown(await chats.open(id)) : ui.reveal(await chats.open(id));
-      browse();
-    };
     picker.title = "Chat History";
     picker.placeholder = "Search titles, prompts and replies";
     picker.matchOnDetail = true;
-    picker.onDidChangeValue(() => attempt(fill()));
-    picker.onDidAccept(() => picker.selectedItems[0] && attempt(act(picker.selectedItems[0])));
-    picker.onDidTriggerItemButton(({ item, button: pressed }) => attempt(act(item, pressed)));
-    picker.onDidHide(() => {
-      searching.abort();
-      picker.dispose();
-    });
-    picker.show();
     attempt(fill());
+    return dialog.ask(picker, (answer, over) => {
+      over.addEventListener("abort", () => searching.abort());
+      picker.onDidChangeValue(() => over.aborted || attempt(fill()));
+      picker.onDidAccept(() => picker.selectedItems[0] && answer({ item: picker.selectedItems[0] }));
+      picker.onDidTriggerItemButton(({ item, button: pressed }) => answer({ item, pressed }));
+    });
   }
 
-  const sessionId = (given: unknown): string | undefined => textArgument(given, "sessionId");
+  async function browseIn(dialog: Dialog): Promise<void> {
+    for (let chosen = await askWhich(dialog); chosen; chosen = await askWhich(dialog)) {
+      const { item, pressed } = chosen;
+      if (pressed && pressed !== RENAME) dialog.takeKeys()?.close();
+      if (pressed === DELETE) await askDelete(item.id, item.title);
+      else if (pressed === RENAME) await (await chats.open(item.id)).use((chat) => askName(chat, dialog));
+      else if (pressed) return showMarkdown(await chats.open(item.id));
+      else return ui.reveal(await chats.open(item.id), dialog.takeKeys());
+    }
+  }
+
+  /** Where the focus returns to. `menu` is what the chat view's menus pass. */
+  const origin = (menu: unknown): Chat | undefined => (menu || ui.inMainView ? currentChat.get() : undefined);
+  const browse = (menu?: unknown): void => attempt(ui.asking(origin(menu), browseIn));
   return {
     "outrigger.chat.history": browse,
     async "outrigger.chat.list"(given) {
@@ -110,21 +116,24 @@ export function historyCommands(ui: ChatUi): Feature["commands"] {
       const found = query ? await chats.search(query) : await chats.list();
       return found.map(({ id, title, cwd, updatedAt, problem }) => ({ sessionId: id, title, cwd, updatedAt, problem }));
     },
-    "outrigger.chat.resume": async (id) => (id === undefined ? browse() : ui.reveal(await ui.chat(sessionId(id)))),
-    async "outrigger.chat.rename"(id, given) {
-      const chat = await ui.chat(sessionId(id));
-      if (id === undefined) return chat.use(askName);
+    "outrigger.chat.resume": async (id) =>
+      id === undefined ? browse() : ui.reveal(await ui.chat(textArgument(id, "sessionId"))),
+    async "outrigger.chat.rename"(first, given) {
+      const id = idArgument(first);
+      const chat = await ui.chat(id);
+      if (id === undefined) return chat.use(() => ui.asking(origin(first), (dialog) => askName(chat, dialog)));
       const title = textArgument(given, "title")?.trim();
       if (!title) throw new OutriggerError("bad-request", "The new title is missing. Pass it after the session id.");
       chats.rename(chat, title);
     },
-    async "outrigger.chat.export"(id) {
-      const chat = await ui.chat(sessionId(id) ?? ui.panels.active);
+    async "outrigger.chat.export"(given) {
+      const id = idArgument(given);
+      const chat = await ui.chat(given === undefined ? ui.sideInFront : id);
       if (id === undefined) await showMarkdown(chat);
       return { markdown: markdownOf(chat) };
     },
     async "outrigger.chat.delete"(given) {
-      const id = sessionId(given);
+      const id = idArgument(given);
       if (id === undefined) return askDelete(currentChat.get().id, currentChat.get().state.title || "New chat");
       if (sideChats.find(id)) throw new OutriggerError("bad-request", "That is a side chat. Close it instead.");
       if (!(await chats.list()).some((chat) => chat.id === id)) chats.require(id);

@@ -2,17 +2,20 @@ import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import { type Deferred, deferred } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
-import { type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
+import { type CaughtKeys, type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
 import type { Chat } from "../../chat/chat.ts";
 import { notify } from "../notify.ts";
 import { loadChatPage } from "./page.ts";
 import { CHAT_VIEW } from "./view-ids.ts";
 
 const CURRENT_CHAT = "currentChat";
+/** For the keybinding, which has keys caught only while the view must still load. */
+const LOADED = "outrigger.chatLoaded";
 
 /** The chat view in the side bar. It shows the current chat. */
 export class MainView {
   private view: vscode.WebviewView | undefined;
+  private attached: ViewConnection | undefined;
   private connection: Deferred<ViewConnection> = deferred();
 
   constructor(
@@ -57,25 +60,38 @@ export class MainView {
       following.dispose();
       connection.dispose();
       if (this.view !== view) return;
-      this.view = undefined;
+      this.view = this.attached = undefined;
+      void vscode.commands.executeCommand("setContext", LOADED, false);
       this.connection = deferred();
     });
     loadChatPage(webview, this.context.extensionUri, "main");
     if (this.view) this.connection = deferred();
     this.view = view;
+    this.attached = connection;
+    void vscode.commands.executeCommand("setContext", LOADED, true);
     this.connection.resolve(connection);
+  }
+
+  get loaded(): boolean {
+    return this.view !== undefined;
+  }
+
+  get focusedAt(): number {
+    return this.attached?.focusedAt ?? 0;
   }
 
   shows(chat: Chat): boolean {
     return this.view?.visible === true && this.app.currentChat.peek() === chat;
   }
 
-  /** Brings the view up, on `chat` if given, with the focus in its message box. */
-  async reveal(chat?: Chat): Promise<ViewConnection> {
+  /** Brings the view up, on `chat` if given, with the focus and any caught `keys` in its message box. */
+  async reveal(chat?: Chat, keys?: CaughtKeys): Promise<ViewConnection> {
     if (chat && chat !== this.app.currentChat.peek()) this.app.currentChat.set(chat);
-    await vscode.commands.executeCommand(`${CHAT_VIEW}.focus`);
+    const show = (preserveFocus: boolean) => vscode.commands.executeCommand(`${CHAT_VIEW}.focus`, { preserveFocus });
+    if (!keys || !this.view?.visible) await show(keys !== undefined);
     const connection = await this.connection.promise;
-    connection.focus();
+    if (keys) connection.takeKeys(keys, () => show(false));
+    else connection.focus();
     return connection;
   }
 }

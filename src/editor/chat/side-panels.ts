@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import { type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
+import { type CaughtKeys, type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
 import type { SideChat } from "../../chat/side/side-chat.ts";
 import { notify } from "../notify.ts";
 import { loadChatPage } from "./page.ts";
@@ -46,9 +46,13 @@ export class SidePanels implements vscode.Disposable {
     this.sweepSoon();
   }
 
-  /** The side chat whose panel has the focus. */
+  /** The side chat whose panel is the active editor, which it stays while the focus is in a side bar. */
   get active(): string | undefined {
     return [...this.shown].find(([, { panel }]) => panel.active)?.[0];
+  }
+
+  focusedAt(id: string): number {
+    return this.shown.get(id)?.connection.focusedAt ?? 0;
   }
 
   get ids(): string[] {
@@ -59,19 +63,24 @@ export class SidePanels implements vscode.Disposable {
     return this.shown.get(id)?.panel.visible === true;
   }
 
-  reveal(side: SideChat): ViewConnection {
+  /** With `keys` the focus stays where they are caught, until the page can take it. */
+  reveal(side: SideChat, keys?: CaughtKeys): ViewConnection {
+    const preserveFocus = keys !== undefined;
     let shown = this.shown.get(side.id);
-    shown?.panel.reveal();
+    if (!(keys && shown?.panel.visible)) shown?.panel.reveal(undefined, preserveFocus);
     if (!shown) {
-      // Further side chats join the group of the last. One that has only just opened has no column yet, but is active.
+      // Further side chats join the group of the last. One that has only just opened has no column yet.
       const last = [...this.shown.values()].at(-1)?.panel;
-      const column = last ? (last.viewColumn ?? vscode.ViewColumn.Active) : vscode.ViewColumn.Beside;
-      const options = { retainContextWhenHidden: true, enableFindWidget: true };
-      shown = this.attach(side, vscode.window.createWebviewPanel(SIDE_CHAT_PANEL, UNTITLED, column, options));
+      const viewColumn = last?.viewColumn ?? (last?.active ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside);
+      const options = { retainContextWhenHidden: true };
+      const panel = vscode.window.createWebviewPanel(SIDE_CHAT_PANEL, UNTITLED, { viewColumn, preserveFocus }, options);
+      shown = this.attach(side, panel);
       this.keepScratchCopy(side);
     }
-    shown.connection.focus();
-    return shown.connection;
+    const { panel, connection } = shown;
+    if (keys) connection.takeKeys(keys, () => panel.reveal());
+    else connection.focus();
+    return connection;
   }
 
   async restore(panel: vscode.WebviewPanel, state: unknown): Promise<void> {

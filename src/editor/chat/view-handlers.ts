@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { OutriggerError } from "../../base/errors.ts";
 import { clipMiddle } from "../../base/text.ts";
-import type { EditorHandlers } from "../../bridge/view-connection.ts";
+import type { CaughtKeys, EditorHandlers } from "../../bridge/view-connection.ts";
 import type { Chat } from "../../chat/chat.ts";
 import { asMention } from "../../chat/typed-text.ts";
 import type { ViewParams } from "../../protocol/view.ts";
@@ -52,16 +52,20 @@ export function viewHandlers(ui: ChatUi): EditorHandlers {
     showParent: async ({ id }) => ui.reveal((await app.sideChats.get(id)).parent),
   };
   return {
-    send: async ({ text, images }, chat) => void (await ui.takeTyped(chat, text, images)),
+    async send({ text, images, handsOver }, chat, view) {
+      const take = (keys?: CaughtKeys) => ui.takeTyped(chat, text, images, keys);
+      await (handsOver ? ui.openingSide(take, chat, view.typedSince()) : take());
+    },
     async suggest({ query }, { workspace }) {
       const words = [...editorContext.mentions.keys()].filter((word) => word.startsWith(query.toLowerCase()));
       return [...words, ...(await app.files.suggest(workspace, query.replace(/^"/, ""))).map(asMention)];
     },
     rewind: async ({ seq }, chat) => (await rewindAsking(app.files.review, chat, seq))?.prompt,
     undoRewind: async ({ undoId }, chat) => void (await undoAndReport(app.files.review, chat, undoId)),
-    fork({ atSeq, quote }, chat) {
+    async fork({ atSeq, quote, handsOver }, chat, view) {
       const about = quote ? { label: "Selected in the chat", text: clipMiddle(quote, MAX_SELECTION_CHARS) } : undefined;
-      ui.openSide(chat, { atSeq, about });
+      const open = (keys: CaughtKeys) => ui.openSide(chat, { atSeq, about }, keys);
+      await ui.openingSide(open, chat, handsOver ? view.typedSince() : undefined);
     },
     openFile: ({ path, line }, chat) => openFile(ui, chat, path, line),
     openDiff: ({ path }, { id }) => run("outrigger.review.openDiff", path, id),

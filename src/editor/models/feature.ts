@@ -3,21 +3,24 @@ import type { App } from "../../app/app.ts";
 import type { ModelChoice } from "../../chat/model-choice.ts";
 import { REASONING_LEVELS } from "../../protocol/messages.ts";
 import { validate } from "../../protocol/validate.ts";
+import type { ChatUi } from "../chat/chat-ui.ts";
+import type { Dialog } from "../chat/dialog.ts";
 import type { CommandHandler, Feature } from "../feature.ts";
 import { chooseFromAll, pickReasoning } from "./picker.ts";
 import { changeKey, setUpModel } from "./set-up.ts";
 
 const where = z.object({ sessionId: z.string().optional() }).default({});
 
-export function modelFeature(app: App): Feature {
+export function modelFeature(app: App, ui: ChatUi): Feature {
   /** Each command takes `(value?, {sessionId?}?)` or `({sessionId?})`, and asks when it has no value. */
   const command =
-    (run: (choice: ModelChoice, value: unknown) => Promise<unknown>): CommandHandler =>
+    (run: (choice: ModelChoice, dialog: Dialog, value: unknown) => Promise<unknown>): CommandHandler =>
     async (...args) => {
       const [value, options] = typeof args[0] === "object" ? [undefined, args[0]] : args;
       const { sessionId } = validate(where, options ?? undefined, "Expected {sessionId}");
       const chat = sessionId === undefined ? app.currentChat.get() : await app.sideChats.openAny(sessionId);
-      return chat.use(() => run(app.modelChoice(chat), value));
+      const returnTo = sessionId !== undefined || ui.inMainView ? chat : undefined;
+      return chat.use(() => ui.asking(returnTo, (dialog) => run(app.modelChoice(chat), dialog, value)));
     };
 
   async function useModel(choice: ModelChoice, model: string | undefined): Promise<{ model: string } | undefined> {
@@ -26,25 +29,33 @@ export function modelFeature(app: App): Feature {
     return { model };
   }
 
-  async function useReasoning(choice: ModelChoice, given?: unknown): Promise<{ reasoning: string } | undefined> {
+  async function useReasoning(
+    choice: ModelChoice,
+    dialog: Dialog,
+    given?: unknown,
+  ): Promise<{ reasoning: string } | undefined> {
     const asked = validate(z.enum(REASONING_LEVELS).optional(), given, "Wrong reasoning level");
-    const reasoning = asked ?? (await pickReasoning(choice.chat.reasoning));
+    const reasoning = asked ?? (await pickReasoning(dialog, choice.chat.reasoning));
     if (!reasoning) return undefined;
     await choice.setReasoning(reasoning);
     return { reasoning };
   }
 
+  const setUp = async (choice: ModelChoice, dialog: Dialog) =>
+    useModel(choice, await setUpModel(app, dialog, choice.chat));
+
   return {
     commands: {
-      "outrigger.model.setUp": command(async (choice) => useModel(choice, await setUpModel(app))),
-      "outrigger.model.pick": command(async (choice, value) => {
+      "outrigger.model.setUp": command(setUp),
+      "outrigger.model.pick": command(async (choice, dialog, value) => {
         const model = validate(z.string().optional(), value, "Expected a model's id");
-        const picked = model === undefined ? await chooseFromAll(app, choice.chat) : { model };
+        const picked = model === undefined ? await chooseFromAll(app, dialog, choice.chat) : { model };
         if (!picked || "model" in picked) return useModel(choice, picked?.model);
-        return picked.action === "reasoning" ? useReasoning(choice) : useModel(choice, await setUpModel(app));
+        return picked.action === "reasoning" ? useReasoning(choice, dialog) : setUp(choice, dialog);
       }),
       "outrigger.model.pickReasoning": command(useReasoning),
-      "outrigger.model.changeKey": () => changeKey(app),
+      "outrigger.model.changeKey": () =>
+        ui.asking(ui.inMainView ? app.currentChat.get() : undefined, (dialog) => changeKey(app, dialog)),
     },
   };
 }

@@ -6,6 +6,7 @@ import type { ListedModel } from "../../models/listing.ts";
 import { splitModelId } from "../../models/models.ts";
 import { EDITOR_PROVIDER } from "../../models/providers.ts";
 import { REASONING_LEVELS, type Reasoning } from "../../protocol/messages.ts";
+import type { Dialog } from "../chat/dialog.ts";
 import { plainLabel } from "../notify.ts";
 
 export type Choice = { model: string } | { action: "set-up" | "reasoning" };
@@ -74,6 +75,7 @@ async function rowsOf(source: Source, current: string | undefined): Promise<Item
 
 /** Opens at once and fills as each provider answers. A name that no provider lists can be typed. */
 export function chooseModel(
+  dialog: Dialog,
   sources: Source[],
   current?: Pick<Chat, "model" | "reasoning">,
 ): Promise<Choice | undefined> {
@@ -128,37 +130,30 @@ export function chooseModel(
   void Promise.all(filling).then(() => {
     if (open) picker.busy = false;
   });
-  return new Promise((resolve) => {
-    picker.onDidChangeValue((value) => (only || typedRow || value.includes("/")) && render());
-    picker.onDidAccept(() => {
-      const [item] = picker.selectedItems;
-      if (!item) return;
-      resolve(item.choice);
-      picker.hide();
-    });
-    picker.onDidHide(() => {
+  render();
+  return dialog.ask<Choice>(picker, (answer, over) => {
+    over.addEventListener("abort", () => {
       open = false;
-      resolve(undefined);
-      picker.dispose();
     });
-    render();
-    picker.show();
+    picker.onDidChangeValue((value) => open && (only || typedRow || value.includes("/")) && render());
+    picker.onDidAccept(() => picker.selectedItems[0]?.choice && answer(picker.selectedItems[0].choice));
   });
 }
 
 /** With `current` it marks that model, and offers the reasoning level and the set-up too. */
 export async function chooseFromAll(
   app: App,
+  dialog: Dialog,
   current?: Pick<Chat, "model" | "reasoning">,
 ): Promise<Choice | undefined> {
   const closed = new AbortController();
   const sources = await usableSources(app, current?.model ?? "", closed.signal);
-  return chooseModel(sources, current).finally(() => closed.abort());
+  return chooseModel(dialog, sources, current).finally(() => closed.abort());
 }
 
 /** Only asks: no setting is changed. */
-export async function pickModel(app: App): Promise<string | undefined> {
-  const choice = await chooseFromAll(app);
+export async function pickModel(app: App, dialog: Dialog): Promise<string | undefined> {
+  const choice = await chooseFromAll(app, dialog);
   return choice && "model" in choice ? choice.model : undefined;
 }
 
@@ -171,10 +166,10 @@ const LEVELS: Record<Reasoning, string> = {
   max: "The most that the model allows",
 };
 
-export async function pickReasoning(current: Reasoning): Promise<Reasoning | undefined> {
+export async function pickReasoning(dialog: Dialog, current: Reasoning): Promise<Reasoning | undefined> {
   const items = REASONING_LEVELS.map((level) => ({
     label: level,
     description: level === current ? `${LEVELS[level]} · current` : LEVELS[level],
   }));
-  return (await vscode.window.showQuickPick(items, { title: "Pick a Reasoning Level" }))?.label;
+  return (await dialog.pick(items, { title: "Pick a Reasoning Level" }))?.label;
 }

@@ -3,8 +3,10 @@
 import * as vscode from "vscode";
 import type { App } from "../../app/app.ts";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import type { ProviderStatus } from "../../models/models.ts";
+import type { Chat } from "../../chat/chat.ts";
+import { type ProviderStatus, splitModelId } from "../../models/models.ts";
 import { baseUrlSchema, EDITOR_PROVIDER, type ProviderEntry } from "../../models/providers.ts";
+import type { Dialog } from "../chat/dialog.ts";
 import { plainLabel, plainNotification } from "../notify.ts";
 import { chooseModel, type Source } from "./picker.ts";
 
@@ -20,11 +22,11 @@ const TITLE = "Set Up a Model";
 
 /** Asks for a value until `test` accepts it. What was typed stays in the box, below the reason. */
 function askUntil<T>(
+  dialog: Dialog,
   options: Pick<vscode.InputBoxOptions, "prompt" | "placeHolder" | "password" | "value"> & { problem?: string },
   test: (value: string, trial: Trial) => Promise<T>,
 ): Promise<T | undefined> {
   const box = vscode.window.createInputBox();
-  const closed = new AbortController();
   const { prompt, placeHolder: placeholder, password = false, value = "", problem } = options;
   const validationMessage = problem && plainNotification(problem);
   Object.assign(box, {
@@ -37,7 +39,7 @@ function askUntil<T>(
     ignoreFocusOut: true,
   });
   let tried: string | undefined;
-  return new Promise((resolve) => {
+  const listen = (answer: (value: T) => void, signal: AbortSignal): void => {
     box.onDidChangeValue(() => {
       box.validationMessage = undefined;
     });
@@ -47,20 +49,13 @@ function askUntil<T>(
       const insisted = tried === box.value;
       tried = box.value;
       try {
-        resolve(await test(box.value.trim(), { signal: closed.signal, insisted }));
-        box.hide();
+        answer(await test(box.value.trim(), { signal, insisted }));
       } catch (error) {
-        if (!closed.signal.aborted)
-          Object.assign(box, { busy: false, validationMessage: plainNotification(causeOf(error)) });
+        if (!signal.aborted) Object.assign(box, { busy: false, validationMessage: plainNotification(causeOf(error)) });
       }
     });
-    box.onDidHide(() => {
-      closed.abort();
-      resolve(undefined);
-      box.dispose();
-    });
-    box.show();
-  });
+  };
+  return dialog.ask(box, listen, { nearSecret: true });
 }
 
 /** The usual fix for a bad key is this very dialog. */
@@ -72,22 +67,26 @@ function unlessInsisted(error: unknown, { insisted }: Trial): void {
   if (!insisted) throw new Error(`${messageOf(error)} If this server just lists no models, press Enter again.`);
 }
 
-function askForKey(app: App, provider: ProviderStatus, problem?: string): Promise<Source | undefined> {
+function askForKey(app: App, dialog: Dialog, provider: ProviderStatus, problem?: string): Promise<Source | undefined> {
   const { id, name, baseUrl, needsKey } = provider;
-  const prompt = `The API key for ${name}${needsKey ? "" : ", if it needs one"}. It is kept in the editor's secret storage and sent only to ${baseUrl}.`;
-  return askUntil({ prompt, password: true, problem }, async (typed, trial) => {
-    const key = typed || needsKey ? typed : undefined;
-    const listed = await app.models
-      .fetchModels(id, { key, signal: trial.signal })
-      .catch((error: unknown) => unlessInsisted(error, { ...trial, insisted: trial.insisted || !key }));
-    if (key) await app.models.storeKey(id, key);
-    return { id, name, models: Promise.resolve(listed ?? []) };
-  });
+  const prompt = `The API key for ${name}${needsKey ? "" : ", if it needs one"}. It is kept in the editor's secret storage and sent only to ${baseUrl}.${provider.key ? " Leave the box empty to keep the present key." : ""}`;
+  return askUntil(
+    dialog,
+    { prompt, placeHolder: `API key for ${name}`, password: true, problem },
+    async (typed, trial) => {
+      const key = typed || (needsKey && !provider.key) ? typed : undefined;
+      const listed = await app.models
+        .fetchModels(id, { key, signal: trial.signal })
+        .catch((error: unknown) => unlessInsisted(error, { ...trial, insisted: trial.insisted || !key }));
+      if (key) await app.models.storeKey(id, key);
+      return { id, name, models: Promise.resolve(listed ?? []) };
+    },
+  );
 }
 
-async function connect(app: App, provider: ProviderStatus): Promise<Source | undefined> {
+async function connect(app: App, dialog: Dialog, provider: ProviderStatus): Promise<Source | undefined> {
   const { id, name } = provider;
-  if (provider.needsKey && !provider.key) return askForKey(app, provider);
+  if (provider.needsKey && !provider.key) return askForKey(app, dialog, provider);
   try {
     const listed = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: plainLabel(`Connecting to ${name}`) },
@@ -95,20 +94,25 @@ async function connect(app: App, provider: ProviderStatus): Promise<Source | und
     );
     return { id, name, models: Promise.resolve(listed) };
   } catch (error) {
-    if (codeOf(error) === "auth") return askForKey(app, provider, causeOf(error));
+    if (codeOf(error) === "auth") return askForKey(app, dialog, provider, causeOf(error));
     if (provider.needsKey && provider.official) throw error;
-    return askForAddress(app, provider, causeOf(error));
+    return askForAddress(app, dialog, provider, causeOf(error));
   }
 }
 
 /** For a new server, or for a provider whose server does not answer. Nothing is saved until one does. */
-async function askForAddress(app: App, known?: ProviderStatus, problem?: string): Promise<Source | undefined> {
+async function askForAddress(
+  app: App,
+  dialog: Dialog,
+  known?: ProviderStatus,
+  problem?: string,
+): Promise<Source | undefined> {
   const { models } = app;
   const prompt = known
     ? `The address of ${known.name}.`
     : "The address of a server with OpenAI's Chat Completions API.";
   const options = { prompt, placeHolder: "http://localhost:8080/v1", value: known?.baseUrl, problem };
-  const found = await askUntil(options, async (typed, trial) => {
+  const found = await askUntil(dialog, options, async (typed, trial) => {
     const baseUrl = typed.includes("://")
       ? typed
       : `${/^(localhost|[\d.]+|\[.*\])(:|\/|$)/.test(typed) ? "http" : "https"}://${typed}`;
@@ -132,7 +136,7 @@ async function askForAddress(app: App, known?: ProviderStatus, problem?: string)
   if (!found || !provider) return undefined;
   return found.listed
     ? { id: provider.id, name: provider.name, models: Promise.resolve(found.listed) }
-    : askForKey(app, provider);
+    : askForKey(app, dialog, provider);
 }
 
 /** Named after its host: `api.groq.com` gives `groq`. */
@@ -150,14 +154,26 @@ function describeKey({ key, needsKey, baseUrl }: ProviderStatus): string {
   return needsKey ? "Needs an API key" : plainLabel(baseUrl);
 }
 
-/** Resolves with the chosen model's id. */
-export async function setUpModel(app: App): Promise<string | undefined> {
-  const providers = (await app.models.providers()).sort((a, b) => Number(Boolean(b.key)) - Number(Boolean(a.key)));
-  const items: Item[] = providers.map((provider) => ({
-    label: plainLabel(provider.name),
-    description: describeKey(provider),
-    connect: () => connect(app, provider),
-  }));
+/** Why the chat's last turn failed, if it was for a key. A server may list its models for anyone, so only a turn shows that. */
+function refusalIn(chat: Chat): { providerId: string; cause: string } | undefined {
+  const error = chat.events().findLast((event) => event.type === "turn-end")?.error;
+  if (error?.code !== "auth") return undefined;
+  return { providerId: splitModelId(chat.model).providerId, cause: causeOf(error.message) };
+}
+
+/** Resolves with the id of the model that was chosen for `chat`. */
+export async function setUpModel(app: App, dialog: Dialog, chat: Chat): Promise<string | undefined> {
+  const refusal = refusalIn(chat);
+  const rank = ({ id, key }: ProviderStatus): number => (id === refusal?.providerId ? 2 : key ? 1 : 0);
+  const providers = (await app.models.providers()).sort((a, b) => rank(b) - rank(a));
+  const items: Item[] = providers.map((provider) => {
+    const cause = provider.id === refusal?.providerId ? refusal.cause : undefined;
+    return {
+      label: plainLabel(provider.name),
+      description: cause ? "$(warning) Needs a valid API key" : describeKey(provider),
+      connect: () => (cause ? askForKey(app, dialog, provider, cause) : connect(app, dialog, provider)),
+    };
+  });
   const editor = {
     id: EDITOR_PROVIDER,
     name: "the Editor",
@@ -168,7 +184,7 @@ export async function setUpModel(app: App): Promise<string | undefined> {
     {
       label: "Another Server…",
       description: "llama.cpp, LM Studio, vLLM or any OpenAI-compatible API",
-      connect: () => askForAddress(app),
+      connect: () => askForAddress(app, dialog),
     },
     {
       label: "The Editor's Models",
@@ -181,27 +197,29 @@ export async function setUpModel(app: App): Promise<string | undefined> {
       },
     },
   );
-  const chosen = await vscode.window.showQuickPick(items, {
+  const chosen = await dialog.pick(items, {
     title: TITLE,
-    placeHolder: "Where does the model run?",
+    placeholder: "Where does the model run?",
+    nearSecret: true,
     ignoreFocusOut: true,
   });
   const source = await chosen?.connect();
-  const choice = source && (await chooseModel([source]));
+  const choice = source && (await chooseModel(dialog, [source]));
   return choice && "model" in choice ? choice.model : undefined;
 }
 
 /** Replaces or deletes a stored key. */
-export async function changeKey(app: App): Promise<void> {
+export async function changeKey(app: App, dialog: Dialog): Promise<void> {
   const items = (await app.models.providers()).map((provider) => ({
     label: plainLabel(provider.name),
     description: describeKey(provider),
     provider,
   }));
-  const { provider } = (await vscode.window.showQuickPick(items, { title: "Change an API Key" })) ?? {};
+  const options = { title: "Change an API Key", nearSecret: true } as const;
+  const { provider } = (await dialog.pick(items, options)) ?? {};
   if (!provider) return;
-  const [replace, remove] = ["Enter a New Key", "Delete the Stored Key"];
-  const action = provider.key?.source === "stored" ? await vscode.window.showQuickPick([replace, remove]) : replace;
-  if (action === replace) await askForKey(app, provider);
+  const [replace, remove] = [{ label: "Enter a New Key" }, { label: "Delete the Stored Key" }];
+  const action = provider.key?.source === "stored" ? await dialog.pick([replace, remove], options) : replace;
+  if (action === replace) await askForKey(app, dialog, provider);
   else if (action === remove) await app.models.clearKey(provider.id);
 }

@@ -2,9 +2,10 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { activity, events, isBusy, isSide, status } from "../chat.ts";
 import { Button, Icon, IconButton, isComposing, isSubmit } from "../controls.tsx";
-import { draft, images, sendDraft, setDraft } from "../draft.ts";
+import { draft, images, setDraft } from "../draft.ts";
 import { messageBox, thenType } from "../focus.ts";
 import { act, perform } from "../host.ts";
+import { pressEnter } from "../typed-ahead.ts";
 import { type Suggestion, useSuggestions, wordAt } from "./completion.ts";
 import { attachImages, Thumbnails } from "./images.tsx";
 
@@ -64,7 +65,7 @@ function ModelButtons(): VNode | null {
 
 function SendButtons(): VNode {
   const empty = draft.value.trim() === "" && images.value.length === 0;
-  const [stop, send] = [thenType(() => perform("stop", {})), thenType(sendDraft)];
+  const [stop, send] = [thenType(() => perform("stop", {})), thenType(pressEnter)];
   return (
     <div class="send-buttons">
       {isBusy.value && <IconButton icon="stop-circle" label="Stop" onClick={stop} />}
@@ -121,7 +122,7 @@ export function Composer(): VNode {
     if (isComposing(event)) return;
     if (!choice || !completionKey(event, choice)) {
       if (isSubmit(event) || /^(?:Arrow|Home|End|Page)/.test(event.key)) setWord("");
-      if (isSubmit(event)) void sendDraft();
+      if (isSubmit(event)) pressEnter();
       else if (event.key === "Escape" && isBusy.value) void perform("stop", {});
       else if (event.key === "ArrowUp" && draft.value === "") recallLastPrompt();
       else return;

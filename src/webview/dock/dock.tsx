@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { status } from "../chat.ts";
 import { Icon, IconButton } from "../controls.tsx";
+import { finding } from "../draft.ts";
 import { FailureCard } from "../failure.tsx";
-import { finding } from "../finding.ts";
 import { thenType } from "../focus.ts";
 import { complaint } from "../host.ts";
 import { Approval } from "./approval.tsx";

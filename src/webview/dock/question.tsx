@@ -1,14 +1,37 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { EventOf } from "../../protocol/events.ts";
 import { Button, Icon, isSubmit } from "../controls.tsx";
-import { thenType } from "../focus.ts";
-import { perform } from "../host.ts";
+import { restoreDraft } from "../draft.ts";
+import { takeTyping, thenType } from "../focus.ts";
+import { complain, complaint, request, sessionId } from "../host.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 
 export function Question({ event: { questionId, question, options = [] } }: { event: EventOf<"question"> }): VNode {
   const [text, setText] = useState("");
-  const reply = (answer: string | null) => thenType(() => perform("answer", { id: questionId, answer }));
+  // What was written and not given as the answer moves to the message box when the question goes.
+  const unsent = useRef("");
+  useLayoutEffect(() => {
+    const chat = sessionId.peek();
+    return () => {
+      if (unsent.current.trim()) restoreDraft(unsent.current, chat);
+      queueMicrotask(takeTyping);
+    };
+  }, []);
+  const write = (typed: string): void => {
+    unsent.current = typed;
+    setText(typed);
+  };
+  const reply = (answer: string | null) =>
+    thenType(() => {
+      const [chat, typed] = [sessionId.peek(), answer === text];
+      if (typed) write("");
+      complaint.value = "";
+      request("answer", { id: questionId, answer }).catch((error) => {
+        complain(error);
+        if (typed) restoreDraft(text, chat);
+      });
+    });
   const onKeyDown = (event: KeyboardEvent): void => {
     if (!isSubmit(event)) return;
     event.preventDefault();
@@ -35,7 +58,7 @@ export function Question({ event: { questionId, question, options = [] } }: { ev
         placeholder={options.length > 0 ? "Or type another answer" : "Type your answer"}
         rows={1}
         value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
+        onInput={(event) => write(event.currentTarget.value)}
         onKeyDown={onKeyDown}
       />
       <div class="buttons">

@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
 import { Button, Icon } from "../controls.tsx";
-import { discardUnconfirmed, draft, sendConfirmed, setDraft } from "../draft.ts";
+import { discardUnconfirmed, draft, setDraft } from "../draft.ts";
 import { thenType } from "../focus.ts";
 import { perform } from "../host.ts";
 import { dismissPrompt, isHeld, secretPrompt } from "../maybe-secret.ts";
+import { sendConfirmed } from "../typed-ahead.ts";
 
 /** Says that a command waits for a password, and asks about a message that may be one. */
 export function SecretPrompt(): VNode | null {

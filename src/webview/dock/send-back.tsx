@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { Button, Icon, isSubmit } from "../controls.tsx";
-import { closeFinding, editFinding, finding, isDrafting, sendFinding } from "../finding.ts";
+import { finding } from "../draft.ts";
+import { closeFinding, editFinding, isDrafting, sendFinding } from "../finding.ts";
 import { findingBox } from "../focus.ts";
 
 export function SendBack(): VNode {

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ChatStatus } from "../../protocol/feed.ts";
 import { Button, Icon, IconButton } from "../controls.tsx";
-import { thenType } from "../focus.ts";
+import { editAgain } from "../draft.ts";
 import { counted, fileName } from "../format.ts";
 import { act, perform } from "../host.ts";
 
@@ -92,7 +92,7 @@ function Queue({ queue }: Pick<ChatStatus, "queue">): VNode {
           <span class="fold-subject" title={text}>
             {text || "Image"}
           </span>
-          <IconButton icon="close" label="Remove from Queue" onClick={thenType(() => perform("unqueue", { seq }))} />
+          <IconButton icon="close" label="Remove from Queue" onClick={() => editAgain("unqueue", seq)} />
         </li>
       ))}
     </ul>

@@ -6,7 +6,6 @@ import { isBusy } from "../chat.ts";
 import { Button, CopyButton, Icon, Output } from "../controls.tsx";
 import { editAgain, retry } from "../draft.ts";
 import { FailureCard } from "../failure.tsx";
-import { thenType } from "../focus.ts";
 import { perform } from "../host.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { Fold } from "./fold.tsx";
@@ -60,7 +59,7 @@ function Compaction({ event }: { event: EventOf<"compaction"> }): VNode {
 }
 
 function Unsent({ seq, text }: { seq: number; text: string }): VNode {
-  const edit = thenType(() => editAgain(seq, text));
+  const edit = () => editAgain("unqueue", seq);
   return (
     <div class="notice unsent">
       <Icon name="circle-slash" />

@@ -6,10 +6,9 @@ import { following, isSide, streamed } from "../chat.ts";
 import { Button, CopyButton, Icon, IconButton } from "../controls.tsx";
 import { editAgain } from "../draft.ts";
 import { openFinding } from "../finding.ts";
-import { focusMessageBox, takeTyping } from "../focus.ts";
 import { counted } from "../format.ts";
-import { perform } from "../host.ts";
 import { Markdown } from "../markdown/markdown.tsx";
+import { openSideChat } from "../typed-ahead.ts";
 import { Fold } from "./fold.tsx";
 import { partsText } from "./rows.ts";
 
@@ -24,20 +23,11 @@ function Actions({ seq, text, children }: { seq: number; text: string; children?
       {isSide.value ? (
         <IconButton icon="reply" label="Send This Message Back" onClick={() => openFinding(text)} />
       ) : (
-        <IconButton icon="repo-forked" label="Side Chat from Here" onClick={() => perform("fork", { atSeq: seq })} />
+        <IconButton icon="repo-forked" label="Side Chat from Here" onClick={() => openSideChat({ atSeq: seq })} />
       )}
       {children}
     </div>
   );
-}
-
-async function rewindTo(seq: number): Promise<void> {
-  focusMessageBox();
-  const prompt = await perform("rewind", { seq });
-  takeTyping();
-  if (typeof prompt !== "string") return;
-  following.value = true;
-  await editAgain(seq, prompt);
 }
 
 export function UserMessage({ event, inherited }: { event: EventOf<"user">; inherited?: boolean }): VNode {
@@ -76,7 +66,9 @@ export function UserMessage({ event, inherited }: { event: EventOf<"user">; inhe
         )}
       </div>
       <Actions seq={seq} text={text}>
-        {!inherited && <IconButton icon="discard" label="Rewind to This Prompt" onClick={() => rewindTo(seq)} />}
+        {!inherited && (
+          <IconButton icon="discard" label="Rewind to This Prompt" onClick={() => editAgain("rewind", seq)} />
+        )}
       </Actions>
     </article>
   );

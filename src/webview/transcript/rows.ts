@@ -30,6 +30,12 @@ function isShown(event: ChatEvent): event is EventOf<Shown> {
   }
 }
 
+/** "Not sent" stands until the user has taken the text back or sent it again. */
+function dropUnsent(rows: Row[], which: (event: EventOf<"unqueued">) => boolean): void {
+  const index = rows.findIndex((row) => row.kind === "event" && row.event.type === "unqueued" && which(row.event));
+  if (index >= 0) rows.splice(index, 1);
+}
+
 /** What the transcript shows of some events: each call is joined with its result, and bookkeeping is left out. */
 export function rowsOf(events: readonly ChatEvent[], replyKey: (event?: ChatEvent) => string): Row[] {
   const rows: Row[] = [];
@@ -49,7 +55,10 @@ export function rowsOf(events: readonly ChatEvent[], replyKey: (event?: ChatEven
     } else if (event.type === "call-changes") {
       const row = calls.get(event.callId);
       if (row) row.changes = [...(row.changes ?? []), event];
+    } else if (event.type === "unqueued" && event.unsent === undefined) {
+      dropUnsent(rows, ({ queuedSeq }) => queuedSeq === event.queuedSeq);
     } else if (isShown(event)) {
+      if (event.type === "user") dropUnsent(rows, ({ unsent }) => unsent === event.text);
       if (isBoundary(event)) for (const row of rows) row.inherited = true;
       rows.push({ kind: "event", key: `${event.seq}`, event });
     }

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { Button } from "../controls.tsx";
-import { perform } from "../host.ts";
+import { openSideChat } from "../typed-ahead.ts";
 
 /** Offers a side chat about the text that is selected in `within`. */
 export function SelectionAction({ within }: { within: Element }): VNode | null {
@@ -15,8 +15,9 @@ export function SelectionAction({ within }: { within: Element }): VNode | null {
     return () => document.removeEventListener("selectionchange", update);
   }, [within]);
   const ask = (): void => {
-    void perform("fork", { quote: `${getSelection()}` });
+    const quote = `${getSelection()}`;
     getSelection()?.removeAllRanges();
+    openSideChat({ quote });
   };
   return selected ? (
     <Button kind="primary" icon="repo-forked" onClick={ask}>

@@ -2,12 +2,24 @@ import { computed } from "@preact/signals";
 import { Component, type VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../base/errors.ts";
-import { activity, events, following, hasEarlier, isSide, prependPage, progress, replyKey, streamed } from "../chat.ts";
+import {
+  activity,
+  events,
+  following,
+  hasEarlier,
+  isSide,
+  prependPage,
+  progress,
+  replyKey,
+  status,
+  streamed,
+} from "../chat.ts";
 import { Button, Icon, IconButton } from "../controls.tsx";
 import { perform, sessionId } from "../host.ts";
 import { Offscreen, Viewport, watchWithin } from "../offscreen.tsx";
 import { CallChanges } from "./call-changes.tsx";
 import { EventRow } from "./event-row.tsx";
+import { Find } from "./find.tsx";
 import { Reply } from "./messages.tsx";
 import { isBoundary, partsText, type Row, rowsOf } from "./rows.ts";
 import { followEnd } from "./scrolling.ts";
@@ -16,6 +28,8 @@ import { ToolCallRow } from "./tool-call.tsx";
 import { Welcome } from "./welcome.tsx";
 
 const isQuiet = computed(() => !streamed.value.text && !streamed.value.reasoning && progress.value.size === 0);
+
+const inheritedNothing = computed(() => status.value?.side?.inheritedTurns === 0 && !status.value.side.inheritedDigest);
 
 /** Shown when nothing else shows that the turn goes on. */
 function Working(): VNode | null {
@@ -126,7 +140,7 @@ export function Transcript(): VNode {
     <div class="transcript">
       <div ref={setScroller} class="scroller" role="log" aria-label="Conversation" aria-live="off" tabIndex={0}>
         <div class="rows">
-          {hasEarlier.value && (
+          {hasEarlier.value && !(atFork && inheritedNothing.value) && (
             <div class="earlier">
               <Button kind="quiet" icon="history" onClick={loadEarlier}>
                 {atFork ? "Show Inherited Messages" : "Show Earlier Messages"}
@@ -142,6 +156,7 @@ export function Transcript(): VNode {
           {shown.length === 1 && lastTurn === 0 && <Welcome />}
         </div>
       </div>
+      {scroller && <Find within={scroller} />}
       {scroller && <Floating scroller={scroller} />}
     </div>
   );
