@@ -7,7 +7,7 @@ import { oneLine } from "../base/text.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Chats } from "../chat/chats.ts";
 import type { ApprovalRequest } from "../protocol/access.ts";
-import { type Held, MAX_HELD_BYTES } from "../protocol/held.ts";
+import { type Held, MAX_HELD_BYTES, type Release } from "../protocol/held.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
 import { approvalsSetting } from "../protocol/settings.ts";
 import type { ProcessInfo } from "../protocol/terminal-host.ts";
@@ -39,6 +39,13 @@ interface Needs {
 interface Review {
   held: Held;
   done: Promise<void>;
+}
+
+/** After a reload, only the log knows which call started a process that has ended. */
+function loggedCall(chat: Chat | undefined, processId: string): string {
+  for (const event of chat?.events() ?? [])
+    if (event.type === "tool-result" && event.detail?.processId === processId) return event.callId;
+  return "";
 }
 
 export class HeldChanges {
@@ -154,9 +161,7 @@ export class HeldChanges {
       if (proposals.length === 0)
         return this.records.remove(held).then(() => (allowed === undefined ? undefined : "allowed"));
       if (allowed === stakesOf(proposals)) {
-        const host = await this.client.started();
-        const released = await host.request("releaseHeld", { changes: proposals, confine: held.confine });
-        if (released) return this.records.remove(held).then(() => "allowed");
+        if (await this.release(held, proposals)) return this.records.remove(held).then(() => "allowed");
         continue;
       }
       const never = approvalsSetting(this.needs.ports.settings) === "never";
@@ -168,6 +173,23 @@ export class HeldChanges {
       if (answer) allowed = stakes;
     }
     return undefined;
+  }
+
+  /** The command has often ended by now, so the write gets a checkpoint of its own, in that command's name. */
+  private async release(held: Held, changes: Release[]): Promise<boolean> {
+    const host = await this.client.started();
+    const chat = await this.chatOf(held);
+    const callId = this.client.find(held.processId)?.membership?.callId ?? loggedCall(chat, held.processId);
+    const watch = await chat?.workspace.checkpoints.watch({
+      ...(chat.role.actsFor ?? { chatId: chat.id, callId }),
+      title: oneLine(held.command, 200),
+      writes: (path) => changes.some((change) => change.path === path),
+    });
+    try {
+      return await host.request("releaseHeld", { changes, confine: held.confine });
+    } finally {
+      await watch?.end();
+    }
   }
 
   /** Resolves with `undefined` if the chat ends first, as a background task does. */

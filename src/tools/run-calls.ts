@@ -14,7 +14,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 import { asMeant } from "./as-meant.ts";
 import { createGate, type SideChatLimits } from "./gate.ts";
 import type { Tool, ToolContext } from "./tool.ts";
-import { type Afterwork, runWatched } from "./watch-call.ts";
+import { type CallWork, runWatched } from "./watch-call.ts";
 
 /** About 30,000 tokens. Our own tools stay below it; this holds for plugins and MCP servers. */
 export const MAX_RESULT_CHARS = 120_000;
@@ -93,7 +93,7 @@ function contextFor(
   chat: CallingChat,
   call: ToolCall,
   { turn, step, signal }: StepPosition,
-  afterwork: Afterwork[],
+  work: CallWork,
 ): ToolContext {
   const { environment, workspace, role, replies } = chat;
   const asker = { callId: call.id, turn, step, signal };
@@ -110,7 +110,8 @@ function contextFor(
     progress(update) {
       if (chat.state.openCalls.includes(call)) chat.live.update({ type: "progress", callId: call.id, ...update });
     },
-    goesOn: (work) => void afterwork.push(work),
+    goesOn: (more) => void work.afterwork.push(more),
+    doneChanging: async () => work.watch?.end(),
     record: (event) => void chat.log.append(event),
     remembered: () => remembered(chat.log).events,
     ask: (question, options) => replies.ask(question, options, asker),
@@ -129,8 +130,8 @@ async function execute(
       ok: false,
       text: `There is no tool named ${call.name}. The tools are: ${tools.map(({ name }) => name).join(", ")}.`,
     };
-  const afterwork: Afterwork[] = [];
-  const context = contextFor(chat, call, position, afterwork);
+  const work: CallWork = { afterwork: [] };
+  const context = contextFor(chat, call, position, work);
   const { chatId: sessionId, turn, step, callId, signal } = context;
   context.progress({});
   await context.hooks.fire(
@@ -143,9 +144,7 @@ async function execute(
   const grant = await context.permit(need);
   const author = chat.role.actsFor ?? { chatId: chat.id, callId };
   const { checkpoints } = chat.workspace;
-  return runWatched({ checkpoints, author, call, need, grant, afterwork, log: chat.log, signal }, () =>
-    prepared.run(grant),
-  );
+  return runWatched({ checkpoints, author, call, need, grant, work, log: chat.log, signal }, () => prepared.run(grant));
 }
 
 /** Never rejects: whatever happens, a call has one result. */

@@ -29,6 +29,8 @@ export interface ToolContext {
   progress(update: { output?: string; processId?: string }): void;
   /** Says that work goes on after the call has returned, so that what it changes is still put down to the call. */
   goesOn(work: Afterwork): void;
+  /** Says that the call changes nothing more, so that what changes while it waits for the user is theirs. */
+  doneChanging(): Promise<void>;
   record(event: EventBody): void;
   /** The events that the model still has in its context: not rewound, not compacted. */
   remembered(): readonly ChatEvent[];

@@ -7,7 +7,7 @@ import { commandParts } from "../policy/command-parts.ts";
 import type { Grant, Need } from "../protocol/access.ts";
 import type { ToolResult } from "../protocol/events.ts";
 import type { ToolCall } from "../protocol/messages.ts";
-import type { Checkpoints } from "../workspace/checkpoints/checkpoints.ts";
+import type { CallWatch, Checkpoints } from "../workspace/checkpoints/checkpoints.ts";
 import { labelled } from "./call-labels.ts";
 
 const MAX_TITLE_CHARS = 200;
@@ -18,6 +18,12 @@ export interface Afterwork {
   awaited: boolean;
 }
 
+/** Filled while the call runs. */
+export interface CallWork {
+  watch?: CallWatch;
+  afterwork: Afterwork[];
+}
+
 export interface WatchedRun {
   checkpoints: Checkpoints;
   /** The chat and call that the changes are put down to. */
@@ -25,8 +31,7 @@ export interface WatchedRun {
   call: ToolCall;
   need: Need;
   grant: Grant;
-  /** Filled while the call runs. */
-  afterwork: readonly Afterwork[];
+  work: CallWork;
   log: ChatLog;
   signal: AbortSignal;
 }
@@ -44,7 +49,8 @@ function namesWrittenBy(need: Need): ((path: string) => boolean) | undefined {
 }
 
 export async function runWatched(watched: WatchedRun, run: () => Promise<ToolResult>): Promise<ToolResult> {
-  const { checkpoints, author, need, grant, afterwork, log, signal } = watched;
+  const { checkpoints, author, need, grant, work, log, signal } = watched;
+  const { afterwork } = work;
   const { kind, title = "", subject = "" } = labelled(watched.call);
   if (!changesUnseen(need, grant)) {
     // What a running command did to the file would be lost under the edit.
@@ -54,6 +60,7 @@ export async function runWatched(watched: WatchedRun, run: () => Promise<ToolRes
   }
   const name = oneLine(kind === "execute" ? subject : `${title} ${subject}`, MAX_TITLE_CHARS);
   const watch = await checkpoints.watch({ ...author, title: name, writes: namesWrittenBy(need) }, signal);
+  work.watch = watch;
   try {
     signal.throwIfAborted();
     return await run();

@@ -252,3 +252,40 @@ test("deleting the chat frees every copy, also while its command runs", async ()
   const kept = () => Object.keys(readTree(world.storage)).filter((name) => /^(checkpoints|ledger\/chats)/.test(name));
   await expect.poll(kept).toEqual([]);
 });
+
+const TASKS = '{"tasks":[{"label":"x","command":"make"}]}';
+const question = async (world) => {
+  await expect.poll(() => eventsOf(world.chat, "approval")).toHaveLength(1);
+  return eventsOf(world.chat, "approval")[0].approvalId;
+};
+
+test("what the user writes while an ended command's held change awaits their answer stays", async () => {
+  const world = await testApp({ files: { ".vscode/extensions.json": "{}" } });
+  const command = `touch made; echo '${TASKS}' > .vscode/tasks.json; echo >> .vscode/extensions.json`;
+  const result = world.callTool("shell", { command });
+  const id = await question(world);
+  await expect.poll(async () => (await world.app.terminals.list())[0].end).toBeDefined();
+  await expect.poll(() => shown(world.chat)).toContain("shell: added made");
+  writeFiles(world.workspace, { mine: "from another program" });
+  world.chat.replies.approve(id, "allow");
+  await result;
+  expect(await pending(world)).toEqual(["extensions.json", "made", "tasks.json"]);
+  await back(world);
+  expect(readTree(world.workspace)).toEqual({ ".vscode/extensions.json": "{}", mine: "from another program" });
+});
+
+test.each([false, true])("a held change that is allowed later is taken back (after a reload: %s)", async (reload) => {
+  const world = await testApp({ files: { ".vscode/tasks.json": "{}" } });
+  const command = `echo '${TASKS}' > .vscode/tasks.json`;
+  await world.callTool("shell", { command, background: true, notifyOnExit: false });
+  await question(world);
+  await expect.poll(async () => (await world.app.terminals.list())[0].end).toBeDefined();
+  if (reload) {
+    await world.reload();
+    await expect.poll(() => eventsOf(world.chat, "approval")).toHaveLength(2);
+  }
+  world.chat.replies.approve(eventsOf(world.chat, "approval").at(-1).approvalId, "allow");
+  await expect.poll(() => shown(world.chat)).toEqual(["shell: modified .vscode/tasks.json"]);
+  await back(world);
+  expect(world.read(".vscode/tasks.json")).toBe("{}");
+});

@@ -90,6 +90,7 @@ async function prepareLocal(
     const reading = await waitFor(shell, started, { waitMs, notify: notifyOnExit }, context);
     const { info, text } = reading;
     if (!info.end) shell.turns.yielded(info);
+    if (info.end && info.held) await context.doneChanging();
     const held = await takeHeld(info, context.signal);
     if (!info.end) context.goesOn({ ended, awaited: true });
     const moved = await shell.followFolder(info, boundary.copy);
