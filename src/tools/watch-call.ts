@@ -1,11 +1,12 @@
 // Puts a checkpoint around each call that can change files without saying which.
 import { basename } from "node:path";
 import { oneLine } from "../base/text.ts";
+import { callsOf } from "../chat-log/context.ts";
 import type { ChatLog } from "../chat-log/log.ts";
 import { writtenWords } from "../policy/command-files.ts";
 import { commandParts } from "../policy/command-parts.ts";
 import type { Grant, Need } from "../protocol/access.ts";
-import type { ToolResult } from "../protocol/events.ts";
+import type { ChatEvent, ToolResult } from "../protocol/events.ts";
 import type { ToolCall } from "../protocol/messages.ts";
 import type { CallWatch, Checkpoints } from "../workspace/checkpoints/checkpoints.ts";
 import { labelled } from "./call-labels.ts";
@@ -48,6 +49,13 @@ function namesWrittenBy(need: Need): ((path: string) => boolean) | undefined {
   return (path) => names.has(basename(path));
 }
 
+/** Whether the turn no longer waits for a command that goes on: it ends, asks the user, or does more than follow it. */
+function movesOn(event: ChatEvent, own: ToolCall): boolean {
+  if (event.type === "assistant") return callsOf(event).some((call) => labelled(call).kind !== "process");
+  if (event.type === "approval") return event.callId !== own.id;
+  return event.type === "turn-end" || event.type === "question";
+}
+
 export async function runWatched(watched: WatchedRun, run: () => Promise<ToolResult>): Promise<ToolResult> {
   const { checkpoints, author, need, grant, work, log, signal } = watched;
   const { afterwork } = work;
@@ -67,8 +75,8 @@ export async function runWatched(watched: WatchedRun, run: () => Promise<ToolRes
   } finally {
     if (afterwork.length === 0) await watch.end();
     else {
-      const turn = log.onEvent(({ type }) => {
-        if (type !== "turn-end") return;
+      const turn = log.onEvent((event) => {
+        if (!movesOn(event, watched.call)) return;
         turn.dispose();
         void watch.toBackground();
       });

@@ -289,3 +289,27 @@ test.each([false, true])("a held change that is allowed later is taken back (aft
   await back(world);
   expect(world.read(".vscode/tasks.json")).toBe("{}");
 });
+
+test("a command that goes on is in the background once its turn does something else", async () => {
+  const world = await testApp({ files: { a: "a" } });
+  world.model.script(
+    call("shell", { command: "sleep 600", yieldMs: 10 }),
+    call("write", { path: "b", content: "b" }),
+    () => {
+      writeFiles(world.workspace, { mine: "from another program" });
+      return "Done.";
+    },
+  );
+  await world.chat.send({ text: "Go." });
+  await back(world);
+  expect(readTree(world.workspace)).toEqual({ a: "a", mine: "from another program" });
+});
+
+test("a file that a background command names is certainly its own only the first time", async () => {
+  const world = await testApp({ files: { sample: "KEY=\n" } });
+  await world.callTool("shell", { command: "cp sample config && sleep 600", background: true });
+  await expect.poll(() => world.app.files.review.pending(world.chat)).toMatchObject([{ uncertain: false }]);
+  writeFiles(world.workspace, { config: "KEY=mine\n" });
+  expect((await back(world)).left).toMatchObject([{ code: "uncertain" }]);
+  expect(world.read("config")).toBe("KEY=mine\n");
+});

@@ -13,6 +13,8 @@ export interface Span {
   endMs?: number;
   /** Nobody waits for it, so the user is likely at work beside it. */
   background: boolean;
+  /** The files that it names and has been seen to change. */
+  written?: Set<string>;
 }
 
 export interface Suspect {
@@ -26,7 +28,14 @@ export function authorOf(path: string, running: readonly Span[], ending: Span | 
   const naming = running.length > 1 || awaited.length === 0 ? running.filter(({ call }) => call.writes?.(path)) : [];
   const likely = [naming, awaited].find(({ length }) => length > 0) ?? running;
   const span = ending && likely.includes(ending) ? ending : (likely.at(-1) as Span);
-  return { span, certain: likely !== running && likely.every(({ call }) => call.chatId === span.call.chatId) };
+  // After `cp sample config && serve`, the next change to that file is more likely the user's.
+  const again = span.background && span.written?.has(path);
+  const alone = likely !== running && likely.every(({ call }) => call.chatId === span.call.chatId);
+  return { span, certain: alone && !again };
+}
+
+export function noteWritten(span: Span, path: string): void {
+  if (span.call.writes?.(path)) span.written = (span.written ?? new Set<string>()).add(path);
 }
 
 /** For a change that was found late. A file's time can lag the clock by a tick. */

@@ -1,7 +1,7 @@
 // Fetches a comparison's changes from its thread, and sorts them by author.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { FileVersion, FoundChange, NotCovered } from "../../review/recorder.ts";
-import { authorOf, runningAt, type Span, type Suspect } from "./authors.ts";
+import { authorOf, noteWritten, runningAt, type Span, type Suspect } from "./authors.ts";
 import type { Comparison, Sighting } from "./messages.ts";
 import type { Thread } from "./thread.ts";
 
@@ -53,6 +53,7 @@ export async function findingsOf(
         if (span) findingFor({ span, certain: false }, span.startMs).changes.push(change);
       } else if (running.length > 0) {
         const { span, certain } = authorOf(sighting.path, running, ending);
+        noteWritten(span, sighting.path);
         findingFor({ span, certain: certain && !sighting.movedIn }).changes.push(change);
       }
     }
