@@ -15,6 +15,8 @@ const DAY_MS = 86_400_000;
 /** Past this, a command that changes a file after such a write counts as its uncertain author. */
 const MAX_HELD_BYTES = 32 * 1024 * 1024;
 const MAX_HELD_FILES = 1_000;
+/** A save that has begun may land this much later, behind a slow formatter. */
+const MAX_SAVE_MS = 30_000;
 
 const noteSchema = z.object({
   path: z.string(),
@@ -105,7 +107,10 @@ export class KnownWrites {
       const { gone, arrived } = this.notes.get(folder) ?? {};
       all.push(...[gone, arrived].filter((note) => note !== undefined));
     }
-    return Object.fromEntries(all.filter(({ time }) => time >= since).map((note) => [note.step, note]));
+    const lastDone = this.notes.get(path)?.done?.time ?? 0;
+    const counts = ({ step, time }: Note): boolean =>
+      time >= (step === "begun" && time > lastDone ? since - MAX_SAVE_MS : since);
+    return Object.fromEntries(all.filter(counts).map((note) => [note.step, note]));
   }
 
   private take(note: Note): void {

@@ -313,3 +313,39 @@ test("a file that a background command names is certainly its own only the first
   expect((await back(world)).left).toMatchObject([{ code: "uncertain" }]);
   expect(world.read("config")).toBe("KEY=mine\n");
 });
+
+test("what the editor saves during a command comes back, also if the command leaves the file as it found it", async () => {
+  const world = await testApp({ files: { a: "old\n" } });
+  git(world, COMMIT);
+  const result = world.callTool("shell", {
+    command: `touch started; ${waitFor("go")}; git reset --hard && git clean -fd`,
+    yieldMs: 50_000,
+  });
+  await expect.poll(() => existsSync(join(world.workspace, "started"))).toBe(true);
+  for (const name of ["a", "new"]) {
+    const saved = async () => ({ path: join(world.workspace, name), bytes: Buffer.from("typed\n") });
+    await world.app.files.ledger.editorSaves("begun", saved);
+    writeFiles(world.workspace, { [name]: "typed\n" });
+    await world.app.files.ledger.editorSaves("done", saved);
+  }
+  const copies = () => Object.entries(readTree(world.storage)).filter(([name]) => /^checkpoints.*copies/.test(name));
+  await expect.poll(() => copies().some(([, text]) => text.endsWith("typed\n"))).toBe(true);
+  release(world, "go");
+  await result;
+  await back(world);
+  expect(readTree(world.workspace)).toEqual({ a: "typed\n", new: "typed\n" });
+});
+
+test("a save that began before a command and lands during it is the user's", async () => {
+  const world = await testApp({ files: { a: "old\n" } });
+  const saved = async () => ({ path: join(world.workspace, "a"), bytes: Buffer.from("typed\n") });
+  await world.app.files.ledger.editorSaves("begun", saved);
+  const result = world.callTool("shell", { command: `touch started; ${waitFor("go")}` });
+  await expect.poll(() => existsSync(join(world.workspace, "started"))).toBe(true);
+  writeFiles(world.workspace, { a: "typed\n" });
+  release(world, "go");
+  await result;
+  await world.app.files.ledger.editorSaves("done", saved);
+  await back(world);
+  expect(readTree(world.workspace)).toEqual({ a: "typed\n" });
+});

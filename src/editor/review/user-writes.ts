@@ -1,4 +1,5 @@
 // Tells the ledger what the user saves, adds, moves and deletes in the editor, so that no running command is blamed.
+import { readFile } from "node:fs/promises";
 import * as vscode from "vscode";
 import { resolveLinks } from "../../disk/paths.ts";
 import type { Ledger } from "../../review/ledger.ts";
@@ -12,6 +13,14 @@ export function reportUserWrites(ledger: Ledger): vscode.Disposable {
     void ledger.editorSaves(step, async () => ({
       path: await resolveLinks(uri.fsPath),
       bytes: Buffer.from(await vscode.workspace.encode(text, { encoding })),
+    }));
+  }
+  /** Only its serializer knows a notebook's bytes, so they are read from the disk. */
+  function savesNotebook(step: "begun" | "done", { uri }: vscode.NotebookDocument): void {
+    if (uri.scheme !== "file") return;
+    void ledger.editorSaves(step, async () => ({
+      path: await resolveLinks(uri.fsPath),
+      bytes: await readFile(uri.fsPath),
     }));
   }
   function moves(step: "gone" | "arrived", uris: readonly vscode.Uri[]): void {
@@ -31,6 +40,8 @@ export function reportUserWrites(ledger: Ledger): vscode.Disposable {
   return vscode.Disposable.from(
     workspace.onWillSaveTextDocument(({ document }) => saves("begun", document)),
     workspace.onDidSaveTextDocument((document) => saves("done", document)),
+    workspace.onWillSaveNotebookDocument(({ notebook }) => savesNotebook("begun", notebook)),
+    workspace.onDidSaveNotebookDocument((notebook) => savesNotebook("done", notebook)),
     // Each is noted before and after, since a command may start or end while the editor is at it.
     ...[workspace.onWillCreateFiles, workspace.onDidCreateFiles].map((on) =>
       on(({ files }) => moves("arrived", files)),

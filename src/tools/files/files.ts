@@ -37,10 +37,11 @@ export interface Files {
 export function createFiles(
   ports: WindowPorts & FilePorts,
   chats: { find(id: string): { running: boolean; tell(note: Note): void } | undefined; ownerOf: FindOwner },
-  checkpoints: { look(): Promise<void> },
+  checkpoints: { look(): Promise<void>; userSaved(): void },
 ): Files {
   const files = new WorkspaceFiles(ports.documents);
   const ledger = new Ledger(ports.storageDir, files, chats.ownerOf);
+  ledger.onDidWrite(({ by }) => by === "editor" && checkpoints.userSaved());
   const environment: FileEnvironment = {
     files,
     ledger,

@@ -82,6 +82,11 @@ export class Checkpoints {
     await this.patiently(this.nextLook);
   }
 
+  /** Takes in what the user has just saved, which a call might yet wipe out. Background calls are polled anyway. */
+  userSaved(): void {
+    if (this.running.some(({ background }) => !background)) void this.look();
+  }
+
   /** Resolves once the call may start. Rejects only on `signal`. */
   async watch(call: WatchedCall, signal?: AbortSignal): Promise<CallWatch> {
     const span: Span = { call, startMs: Date.now(), background: false };
