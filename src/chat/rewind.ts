@@ -4,7 +4,7 @@ import { callsOf } from "../chat-log/context.ts";
 import type { ChatEvent, EventOf } from "../protocol/events.ts";
 import type { CallKind } from "../protocol/messages.ts";
 import type { Review, RewindScope } from "../review/review.ts";
-import type { UndoResult } from "../review/undo.ts";
+import type { Consent, UndoResult } from "../review/undo.ts";
 import { labelled } from "../tools/call-labels.ts";
 import { shortPath } from "../tools/files/environment.ts";
 import type { Chat } from "./chat.ts";
@@ -86,7 +86,7 @@ export async function planRewind(review: Review, chat: Chat, seq?: number): Prom
 export async function rewind(
   review: Review,
   chat: Chat,
-  { seq: given, uncertain }: { seq?: number; uncertain?: boolean } = {},
+  { seq: given, uncertain }: { seq?: number } & Pick<Consent, "uncertain"> = {},
 ): Promise<UndoResult & { seq: number; prompt: string }> {
   eventsFrom(chat, given);
   await chat.stop();

@@ -31,8 +31,8 @@ export interface UndoResult {
 export interface Consent {
   /** Losing later changes to the same lines. */
   conflict?: boolean;
-  /** Taking back changes that someone else may have made. */
-  uncertain?: boolean;
+  /** Taking back changes that someone else may have made: in any file, or in those that the dialog was about. */
+  uncertain?: boolean | readonly string[];
 }
 
 const LASTING = new Set<ErrorCode>(["conflict", "exists", "moved", "no-snapshot", "too-large"]);
@@ -123,11 +123,15 @@ export async function undo(book: Book, request: UndoRequest): Promise<UndoResult
   const record: Undo = { id: book.newId(), chatId, kind };
   book.append({ undos: [record] });
   const made = new Set([...book.index.calls.values()].flatMap(({ folders = [] }) => folders));
+  const named = new Set(typeof consent.uncertain === "object" ? consent.uncertain : []);
   const [removed, restored]: [string[], string[]] = [[], []];
   const prune = async (folder: string): Promise<void> => void removed.push(...(await removeEmpty(folder, made)));
   const step = async (file: TrackedFile, entry: Entry): Promise<void> => {
     const { off, conflict, doubted } = await assess(file, await pick(file, entry), book.index.calls);
-    if ((conflict && !consent.conflict) || (doubted.length > 0 && !consent.uncertain))
+    if (
+      (conflict && !consent.conflict) ||
+      (doubted.length > 0 && !(consent.uncertain === true || named.has(entry.path)))
+    )
       throw refusal(
         entry.path,
         file,

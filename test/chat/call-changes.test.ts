@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
-import { rewind } from "../../src/chat/rewind.ts";
+import { planRewind, rewind } from "../../src/chat/rewind.ts";
 import { pluginWorld } from "../plugins/host/support.ts";
 import { writeFiles } from "../support/app.ts";
 import { eventsOf, testApp } from "../support/fixture.ts";
@@ -348,4 +348,14 @@ test("a save that began before a command and lands during it is the user's", asy
   await world.app.files.ledger.editorSaves("done", saved);
   await back(world);
   expect(readTree(world.workspace)).toEqual({ a: "typed\n" });
+});
+
+test("consent to uncertain changes holds only for the files that the dialog named", async () => {
+  const world = await testApp();
+  await world.callTool("shell", { command: "sleep 600", background: true });
+  writeFiles(world.workspace, { named: "n" });
+  const { uncertain } = await planRewind(world.app.files.review, world.chat);
+  writeFiles(world.workspace, { later: "while the dialog was open" });
+  await back(world, { uncertain });
+  expect(Object.keys(readTree(world.workspace))).toEqual(["later"]);
 });

@@ -60,7 +60,7 @@ export function viewHandlers(ui: ChatUi): EditorHandlers {
       const words = [...editorContext.mentions.keys()].filter((word) => word.startsWith(query.toLowerCase()));
       return [...words, ...(await app.files.suggest(workspace, query.replace(/^"/, ""))).map(asMention)];
     },
-    rewind: async ({ seq }, chat) => (await rewindAsking(app.files.review, chat, seq))?.prompt,
+    rewind: async ({ seq }, chat) => (await chat.use(() => rewindAsking(app.files.review, chat, seq)))?.prompt,
     undoRewind: async ({ undoId }, chat) => void (await undoAndReport(app.files.review, chat, undoId)),
     async fork({ atSeq, quote, handsOver }, chat, view) {
       const about = quote ? { label: "Selected in the chat", text: clipMiddle(quote, MAX_SELECTION_CHARS) } : undefined;

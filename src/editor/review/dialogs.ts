@@ -9,6 +9,9 @@ import type { Consent, UndoResult } from "../../review/undo.ts";
 import { notify } from "../notify.ts";
 import { compareLeft } from "./diffs.ts";
 
+const OTHER_PROGRAMS =
+  "What another program wrote while the agent was waiting for a command or tool counts as the agent's, and is undone too.";
+
 function ask(question: string, paragraphs: (string | false)[], ...answers: string[]): Thenable<string | undefined> {
   const detail = paragraphs.filter(Boolean).join("\n\n");
   return vscode.window.showWarningMessage(question, { modal: true, detail }, ...answers);
@@ -37,7 +40,7 @@ async function askWithDoubt(
     doubtful.length > 0 &&
     `You or another program may have made some of the changes in ${nameFiles(chat, doubtful)}. “${action}” leaves those files as they are. “${including}” undoes those changes too, whoever made them.`;
   const answer = await ask(question, [...paragraphs, doubt], action, ...(doubt ? [including] : []));
-  return answer === undefined ? undefined : { uncertain: answer === including };
+  return answer === undefined ? undefined : { uncertain: answer === including && doubtful };
 }
 
 export function confirmRevertAll(chat: Chat, count: number, doubtful: string[]): Promise<Consent | undefined> {
@@ -45,7 +48,7 @@ export function confirmRevertAll(chat: Chat, count: number, doubtful: string[]):
   return askWithDoubt(
     chat,
     question,
-    ["Your own edits, and the changes that you have kept, stay."],
+    ["Your own edits, and the changes that you have kept, stay.", OTHER_PROGRAMS],
     "Revert All",
     doubtful,
   );
@@ -72,7 +75,7 @@ export function offerUndo(chat: Chat, { id, restored }: UndoResult): void {
 }
 
 export async function undoAndReport(review: Review, chat: Chat, id?: number): Promise<UndoResult> {
-  const result = await working("Undoing", () => undoLast(review, chat, id));
+  const result = await chat.use(() => working("Undoing", () => undoLast(review, chat, id)));
   reportLeft(chat, result, { undo: result.id });
   return result;
 }
@@ -84,6 +87,7 @@ export async function rewindAsking(review: Review, chat: Chat, given?: number) {
     "This prompt and all that follows it leave the chat. You can undo the rewind afterwards.",
     files.length > 0 && `The agent's changes are undone, and yours kept, in: ${nameFiles(chat, files)}.`,
     kept.length > 0 && `That includes changes that you have already kept, in: ${nameFiles(chat, kept)}.`,
+    files.length > 0 && lasting !== "" && OTHER_PROGRAMS,
     lasting,
   ];
   const question = given === undefined ? "Rewind to before the last prompt?" : "Rewind to this prompt?";

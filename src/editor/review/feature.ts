@@ -120,9 +120,10 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
 
   /** `script` is the consent of a call from a script, which gets as an error what a user would be asked. */
   async function revert(row: Row | undefined, script?: { uncertain?: boolean }): Promise<void> {
-    if (!row) return;
-    const { path, hunkId } = row;
-    const chat = await chatOf(row.sessionId);
+    if (row) await (await chatOf(row.sessionId)).use((chat) => revertOne(chat, row, script));
+  }
+
+  async function revertOne(chat: Chat, { path, hunkId }: Row, script?: { uncertain?: boolean }): Promise<void> {
     const result = await review.revert(chat, path, { hunkId, ...script }).catch(async (error: unknown) => {
       const conflict = codeOf(error) === "conflict";
       if (script || !(conflict || codeOf(error) === "uncertain")) throw error;
@@ -222,7 +223,7 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
       },
       async "outrigger.review.revert"(...args) {
         const group = await groupOf(args[0]);
-        if (group) return revertMany(group.chat, group.files);
+        if (group) return group.chat.use((chat) => revertMany(chat, group.files));
         return revert(await rowOf(args), typeof args[0] === "string" ? consentOf(args[3]) : undefined);
       },
       "outrigger.review.keepHunk": async () => keep(await rowAtCursor()),
@@ -233,11 +234,8 @@ export function reviewFeature(app: App, context: vscode.ExtensionContext): Featu
       },
       async "outrigger.review.revertAll"(sessionId, options) {
         const chat = await chatOf(idOf(sessionId));
-        await revertMany(
-          chat,
-          await review.pending(chat),
-          idOf(sessionId) === undefined ? undefined : consentOf(options),
-        );
+        const script = idOf(sessionId) === undefined ? undefined : consentOf(options);
+        await chat.use(async () => revertMany(chat, await review.pending(chat), script));
       },
       async "outrigger.review.undo"(options) {
         const byUser = options === undefined || (options instanceof Object && "item" in options);
