@@ -359,3 +359,17 @@ test("consent to uncertain changes holds only for the files that the dialog name
   await back(world, { uncertain });
   expect(Object.keys(readTree(world.workspace))).toEqual(["later"]);
 });
+
+test("Stop does not wait for changes to be stored, and they can still be taken back", async () => {
+  const world = await testApp({ files: { a: "a" } });
+  world.model.script(call("shell", { command: "rm a; sleep 600", yieldMs: 50_000 }));
+  void world.chat.send({ text: "Go." });
+  await expect.poll(() => existsSync(join(world.workspace, "a"))).toBe(false);
+  const book = await world.app.files.ledger.books.of(world.chat);
+  await book.change(async () => {
+    void world.chat.stop();
+    await expect.poll(() => world.chat.running).toBe(false);
+  });
+  await back(world);
+  expect(world.read("a")).toBe("a");
+});
