@@ -62,14 +62,14 @@ beforeEach(async () => {
 afterEach(({ task }) => (task.result?.state === "fail" ? editor.screenshot(`failed-${task.id}`) : undefined));
 afterAll(() => editor?.close());
 
-test("a revert above a hunk asks before it takes unsaved typing, and Undo brings that back", async () => {
+test("a revert of a hunk asks before it takes unsaved typing, and Undo brings that back", async () => {
   await act(edit("typed.txt", 2), edit("typed.txt", 8));
   await typeAfter("typed.txt", "agent 2", " typed");
   await expect.poll(async () => (await editor.command("outrigger.review.list"))[0].conflict).toBe(true);
   await editor.command("outrigger.review.show");
   await pane().locator(".codicon-warning").waitFor();
-  const revertFirst = () => editor.page.locator(".codelens-decoration a", { hasText: "Revert" }).first().click();
-  await expect.poll(async () => (await dialog().count()) || revertFirst(), { interval: 1_500 }).toBe(1);
+  await row("typed.txt").locator(".monaco-tl-twistie").click();
+  await clickIn(row("agent 2 typed"), "Revert Changes");
   await expect.poll(() => dialog().innerText()).toContain("lose the later change");
   await editor.screenshot("review-loss");
   await answer("Revert");
@@ -125,7 +125,7 @@ test("a call that changed many files is one row, which opens, and reverts them a
   await expect.poll(rows, { timeout: 60_000 }).toEqual(["saved.txt+1−1"]);
   expect(editor.read(`many/${MANY - 1}.txt`)).toBe("before\n");
   await editor.page.locator(".notification-toast").getByRole("button", { name: "Undo" }).click();
-  await expect.poll(rows, { timeout: 60_000 }).toHaveLength(2);
+  await row("1,200 files").waitFor();
   const { restored, conflicts } = await editor.command("outrigger.chat.rewind", {});
   expect([restored.length, conflicts]).toEqual([MANY + 1, []]);
 });
