@@ -64,6 +64,7 @@ export class Book {
   readonly onDidChange = this.changed.event;
   /** Counts the changes to the index, for those who keep what they work out from it. */
   revision = 0;
+  private news: string[] | "all" | undefined;
   private notedSize = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -80,18 +81,18 @@ export class Book {
 
   /** Runs `job` on the index as it now is, without the lock. */
   read<T>(job: () => T | Promise<T>): Promise<T> {
-    return this.inTurn(async () => {
+    return this.announcing(async () => {
       await this.catchUp();
       if (this.shelf.locks.isStale(this.folder) || (this.index.pending && !this.shelf.locks.isHeld(this.folder)))
         await this.locked(async () => this.shelf.locks.prune());
-      const { revision } = this;
+      const { index, size } = this.journal;
       try {
         return await job();
       } catch (error) {
         // Another window may have swept away what its own change had replaced.
         if (codeOf(error) !== "no-snapshot") throw error;
         await this.catchUp();
-        if (this.revision === revision) throw error;
+        if (this.index === index && this.journal.size === size) throw error;
         return job();
       }
     });
@@ -99,13 +100,13 @@ export class Book {
 
   /** Runs `job` as the only one, in any window, that changes this book. */
   change<T>(job: () => Promise<T>): Promise<T> {
-    return this.inTurn(() => this.locked(job));
+    return this.announcing(() => this.locked(job));
   }
 
   /** Deletes the book, or only its copies. */
   discard(what: "all" | "copies"): Promise<void> {
     const doomed = what === "all" ? [this.folder] : [COPIES, SIZE].map((name) => join(this.folder, name));
-    return this.inTurn(() =>
+    return this.announcing(() =>
       this.shelf.locks.hold(this.folder, async () => {
         await this.recover().catch((error) => {
           // An index that cannot be read must not keep a deleted chat's copies on disk.
@@ -135,7 +136,7 @@ export class Book {
     }
     this.blobs.written = 0;
     this.shelf.grew(written);
-    this.announce(line);
+    this.note(line);
   }
 
   /** What the user has at an entry's place. */
@@ -269,13 +270,28 @@ export class Book {
   }
 
   private catchUp(): Promise<void> {
-    return this.journal.catchUp((line) => this.announce(line));
+    return this.journal.catchUp((line) => this.note(line));
   }
 
-  private announce(line?: Line): void {
+  private note(line?: Line): void {
     if (line && !line.entries && !line.undos && !line.calls) return;
-    this.revision++;
-    this.changed.fire(line && (line.entries ?? []).flatMap(({ path, former = [] }) => [path, ...former]));
+    this.news ??= [];
+    if (!line) this.news = "all";
+    if (this.news === "all") return;
+    for (const { path, former = [] } of line?.entries ?? []) this.news.push(path, ...former);
+  }
+
+  /** Runs `job` in its turn, and announces its changes together: a view that redrew for each file would slow it down. */
+  private announcing<T>(job: () => Promise<T>): Promise<T> {
+    return this.inTurn(() =>
+      job().finally(() => {
+        const { news } = this;
+        this.news = undefined;
+        if (!news) return;
+        this.revision++;
+        this.changed.fire(news === "all" ? undefined : news);
+      }),
+    );
   }
 }
 

@@ -204,6 +204,15 @@ it.each([
   expect([pending.length, pending.filter(({ group }) => group?.title === "fmt").length]).toEqual([count, grouped]);
 });
 
+it("tells views once of a revert of many files", async () => {
+  const world = await reviewing({});
+  await world.command(() => Array.from({ length: 30 }, (_, at) => world.put(`f${at}`, `${at}\n`)));
+  const heard: number[] = [];
+  const watch = world.review().watch(world.chat, (paths) => heard.push(paths.length));
+  await world.revertAll().finally(() => watch.dispose());
+  expect(heard).toEqual([30]);
+});
+
 describe("past a limit", () => {
   const version = (size: number, read = async () => Buffer.from("x")) => ({ kind: "file", mode: 0o644, size, read });
 
