@@ -168,7 +168,7 @@ test("a change during a background command says that its author is uncertain, an
   writeFileSync(path("whose.txt"), "from another program\n");
   await expect.poll(listed).toEqual(["modified whose.txt"]);
   await editor.command("outrigger.review.show");
-  await expect.poll(rows).toEqual([expect.stringContaining("authoruncertain")]);
+  await expect.poll(rows).toEqual([expect.stringContaining("maybeyours")]);
   await expect(editor.command("outrigger.review.revert", "whose.txt")).rejects.toThrow("you or another program");
   await clickIn(pane(), "Revert All Changes");
   await dialog().waitFor();

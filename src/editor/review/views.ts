@@ -20,7 +20,7 @@ export interface GroupRow {
 }
 
 /** An open group shows this many files at first, and the rest in rows of as many. */
-const FILES_A_ROW = 1_000;
+const FILES_A_ROW = 200;
 const UNCERTAIN = "You or another program may have made this change. A revert asks first.";
 const CONFLICT = "Changed again since, in the same place. A revert takes that back too.";
 const { Collapsed, None } = vscode.TreeItemCollapsibleState;
@@ -45,7 +45,7 @@ function fileItem({ path, uri, sessionId, aside, change, error, ...listed }: Fil
     from || (status !== "modified" && status),
     folder !== "." && folder,
     aside && "side chat",
-    uncertain && "author uncertain",
+    uncertain && "maybe yours",
   ];
   const icon = warning ? "warning" : uncertain && "question";
   return {
@@ -76,7 +76,7 @@ function groupItem(id: number, files: readonly FileEntry[]): vscode.TreeItem {
   return {
     id: `${files[0]?.sessionId}\0${id}`,
     label: countOfFiles(files.length),
-    description: [uncertain && "author uncertain", plainLabel(title)].filter(Boolean).join(" · "),
+    description: [uncertain && "maybe yours", plainLabel(title)].filter(Boolean).join(" · "),
     tooltip: uncertain ? `${title}\n${UNCERTAIN}` : title,
     iconPath: new vscode.ThemeIcon("files"),
     contextValue: "change",
