@@ -1,4 +1,5 @@
 // Asks the user about each change that the terminal host has held, carries out the answer, and tells the model.
+import { setMaxListeners } from "node:events";
 import { abortable, delay } from "../base/async.ts";
 import { DisposableStore } from "../base/disposable.ts";
 import type { Event } from "../base/emitter.ts";
@@ -63,6 +64,8 @@ export class HeldChanges {
     private readonly needs: Needs,
   ) {
     const { chats, onDidWrite } = needs;
+    // When a host dies, each of its commands waits on this at once.
+    setMaxListeners(0, this.closing.signal);
     const failed = logFailure("Held changes were not shown");
     this.listeners.add(client.onDidChange((info) => void this.follow(info).catch(failed)));
     this.listeners.add(onDidWrite((write) => void this.vouch(write).catch(logFailure("The host missed a write"))));
