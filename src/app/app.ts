@@ -86,7 +86,7 @@ export function createApp(ports: Ports) {
   const modelChoice = modelChoices(currentChat, models.resolve);
   const intake = new Intake({ chats, sideChats, currentChat, modelChoice, attach: files.attach });
   const terminals = createTerminals({
-    onDidWrite: files.ledger.onDidWrite,
+    userWrites: files.ledger,
     ports,
     chats,
     openChat: (id) => sideChats.openAny(id),

@@ -206,8 +206,8 @@ export interface HostMethods {
   answerRoute(params: { questionId: number; answer: RouteAnswer }): void;
   /** Writes held changes that the user has allowed. False if a file is no longer as they saw it. */
   releaseHeld(params: { changes: Release[]; confine: readonly string[] }): boolean;
-  /** The editor or a file tool has written these bytes, one character each. */
-  vouch(params: { path: string; data: string }): void;
+  /** The editor or a file tool is about to write these bytes, one character each, or has. */
+  vouch(params: { path: string; data: string; written: boolean }): void;
   attach(params: ById & Size): void;
   /** The tab is gone for good. */
   detach(params: ById): void;

@@ -40,6 +40,9 @@ export class Ledger implements ChangeRecorder {
   private readonly writes: KnownWrites;
   private readonly written = new Emitter<KnownWrite>();
   readonly onDidWrite = this.written.event;
+  private readonly saving = new Emitter<{ path: string; bytes: Buffer }>();
+  /** The editor is about to save these bytes. */
+  readonly onWillSave = this.saving.event;
 
   /** Does no IO. */
   constructor(
@@ -154,6 +157,7 @@ export class Ledger implements ChangeRecorder {
       const { path, bytes } = await saved();
       const version: Version = { kind: "file", mode: modeAt(path), bytes };
       if (step === "done") this.announce(path, version, "editor");
+      else this.saving.fire({ path, bytes });
       return { path, step, version, time };
     });
   }

@@ -67,7 +67,7 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
     routeShown: ({ questionId }) => loopbacks.routes.markShown(questionId),
     answerRoute: ({ questionId, answer }) => loopbacks.routes.answer(questionId, answer),
     releaseHeld: ({ changes, confine }) => table.guard.release(changes, confine),
-    vouch: ({ path, data }) => table.guard.vouch(path, data),
+    vouch: ({ path, data, written }) => table.guard.vouch(path, data, written),
     attach: ({ id, ...size }) => table.get(id).attach(size),
     detach({ id }) {
       const hosted = table.get(id);

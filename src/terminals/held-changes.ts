@@ -25,16 +25,22 @@ const MAX_TRIES = 20;
 /** Where control files usually are. Other writes are not worth a message to the host. */
 const MAY_BE_GUARDED = /\/\.(vscode|git|husky|\w*hooks)\//;
 
-export interface KnownWrite {
+interface KnownWrite {
   path: string;
   after?: { size: number; read(): Promise<Buffer> };
+}
+
+/** Writes by the editor and by file tools. */
+export interface UserWrites {
+  onWillSave: Event<{ path: string; bytes: Buffer }>;
+  onDidWrite: Event<KnownWrite>;
 }
 
 interface Needs {
   chats: Chats;
   openChat(id: string): Promise<Chat>;
   ports: WindowPorts;
-  onDidWrite: Event<KnownWrite>;
+  userWrites: UserWrites;
 }
 
 interface Review {
@@ -63,12 +69,18 @@ export class HeldChanges {
     private readonly records: HeldRecords,
     private readonly needs: Needs,
   ) {
-    const { chats, onDidWrite } = needs;
+    const { chats, userWrites } = needs;
     // When a host dies, each of its commands waits on this at once.
     setMaxListeners(0, this.closing.signal);
     const failed = logFailure("Held changes were not shown");
     this.listeners.add(client.onDidChange((info) => void this.follow(info).catch(failed)));
-    this.listeners.add(onDidWrite((write) => void this.vouch(write).catch(logFailure("The host missed a write"))));
+    const missed = logFailure("The host missed a write");
+    this.listeners.add(userWrites.onDidWrite((write) => void this.vouch(write, true).catch(missed)));
+    this.listeners.add(
+      userWrites.onWillSave(({ path, bytes }) => {
+        this.vouch({ path, after: { size: bytes.length, read: async () => bytes } }, false).catch(missed);
+      }),
+    );
     this.listeners.add(chats.onDidAdd((chat) => void this.resume(chat).catch(failed)));
   }
 
@@ -93,9 +105,9 @@ export class HeldChanges {
     };
   };
 
-  private async vouch({ path, after }: KnownWrite): Promise<void> {
+  private async vouch({ path, after }: KnownWrite, written: boolean): Promise<void> {
     if (!this.client.guards || !after || after.size > MAX_HELD_BYTES || !MAY_BE_GUARDED.test(path)) return;
-    this.client.notify("vouch", { path, data: (await after.read()).toString("latin1") });
+    this.client.notify("vouch", { path, written, data: (await after.read()).toString("latin1") });
   }
 
   private async follow(info: ProcessInfo): Promise<void> {

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { onceEach } from "../base/async.ts";
 import { DisposableStore } from "../base/disposable.ts";
-import type { Event } from "../base/emitter.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Chats } from "../chat/chats.ts";
@@ -28,7 +27,7 @@ import type { Tool } from "../tools/tool.ts";
 import type { TerminalApi } from "./api.ts";
 import { reportEnd, reportStop, watchCommands } from "./chat-commands.ts";
 import { CommandNetwork } from "./command-network.ts";
-import { HeldChanges, type KnownWrite } from "./held-changes.ts";
+import { HeldChanges, type UserWrites } from "./held-changes.ts";
 import { createTerminalApi } from "./tabs.ts";
 
 const EARLIER_HOST =
@@ -57,8 +56,7 @@ interface TerminalNeeds {
   chats: Chats;
   /** Also a side chat that is not back from a reload yet. */
   openChat(id: string): Promise<Chat>;
-  /** Writes by the editor and by file tools. */
-  onDidWrite: Event<KnownWrite>;
+  userWrites: UserWrites;
   sandbox(): Promise<SandboxStatus>;
   /** The variables that may hold a provider's key, which commands do not inherit. */
   keyVariables(): string[];
@@ -68,7 +66,7 @@ export function createTerminals({
   ports,
   chats,
   openChat,
-  onDidWrite,
+  userWrites,
   sandbox,
   keyVariables,
 }: TerminalNeeds): Terminals {
@@ -83,7 +81,7 @@ export function createTerminals({
     chats,
     openChat,
     ports,
-    onDidWrite,
+    userWrites,
   });
   const api = createTerminalApi(shell, store);
   const tools = [shellTool(shell, held.notesFor), processTool(shell)];

@@ -275,6 +275,30 @@ describe("the user's own edits during a command", () => {
     expect(asked.map(({ need }) => need.kind)).toEqual(["write"]);
   });
 
+  test.for(["ahead", "late"])(
+    "are not taken for a busy command's when the editor's word of a save comes %s",
+    async (when) => {
+      const world = await repositoryApp();
+      const id = await world.start("echo up; until [ -e done ]; do seq 1000 > log; done");
+      await world.until(id, "up");
+      const saved = async () => ({
+        path: join(world.workspace, ".vscode/settings.json"),
+        bytes: Buffer.from("mine\n"),
+      });
+      if (when === "ahead") await world.app.files.ledger.editorSaves("begun", saved);
+      await world.act("screen", id);
+      world.outside("mkdir .vscode; echo mine > .vscode/settings.json");
+      if (when === "late") {
+        await world.question();
+        await world.app.files.ledger.editorSaves("done", saved);
+        await expect.poll(() => world.has(".vscode/settings.json")).toBe(true);
+      }
+      world.outside("sleep 0.2; touch done");
+      expect(/held/.test(await world.ended(id))).toBe(when === "late");
+      expect(world.read(".vscode/settings.json")).toBe("mine\n");
+    },
+  );
+
   test("do not cover for a file that the command wrote earlier and only renames", async () => {
     const world = await repositoryApp();
     const asked = world.answerApprovals("deny");

@@ -16,6 +16,8 @@ export class Baseline {
   /** The folders that have a `.git` or a `HEAD`. */
   marked = new Set<string>();
   readonly accepted = new Map<string, Control>();
+  /** What the editor or a file tool last said that it writes to each file. */
+  readonly vouched = new Map<string, string>();
   /** `lasting`: the user did not replace it themselves, so it still counts once no command runs. */
   private readonly earlier = new Map<string, { state: FileState; lasting: boolean }[]>();
 
@@ -55,6 +57,7 @@ export class Baseline {
     this.reach = { roots: [], others: [], scratch: [] };
     this.marked.clear();
     this.accepted.clear();
+    this.vouched.clear();
     for (const [path, versions] of this.earlier) {
       this.earlier.set(
         path,

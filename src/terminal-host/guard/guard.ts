@@ -122,11 +122,11 @@ export class Guard {
     });
   }
 
-  /** Word of a write by the user, which may come after it was taken for a command's. */
-  vouch(path: string, data: string): Promise<void> {
-    return this.inTurn(async () => {
-      if (this.inspector.commands.length > 0) this.inspector.vouch(path, data);
-    });
+  /** Word of a write by the user. If it comes late, the write may have been taken for a command's. */
+  async vouch(path: string, data: string, written: boolean): Promise<void> {
+    const { commands, baseline } = this.inspector;
+    if (commands.length > 0) baseline.vouched.set(path, data);
+    if (written) await this.inTurn(async () => commands.length > 0 && this.inspector.restore(path, data));
   }
 
   /** Finishes the work of hosts that have died. `journal` is of one that may not have been reaped yet. */

@@ -73,16 +73,19 @@ export class Inspector {
     return again;
   }
 
-  vouch(path: string, data: string): void {
+  /** Brings back a write of the user's that was taken for a command's. */
+  restore(path: string, data: string): void {
     this.look();
-    for (const { open } of this.commands) {
+    for (const { open, held } of this.commands) {
       const change = open.get(path);
-      const written = change?.wanted ?? change?.seen;
-      if (!change || written?.type !== "file" || (written.data !== data && !change.settings)) continue;
-      const state = { ...written, data, mode: written.mode | (change.executable ?? 0) };
+      const settled = held.findLast((other) => other.path === path && sameState(other.before, readState(path)));
+      const written = change ? (change.wanted ?? change.seen) : settled?.after;
+      const kind = (change ?? settled)?.kind;
+      if (!kind || written?.type !== "file" || (written.data !== data && !change?.settings)) continue;
+      const state = { ...written, data, mode: written.mode | (change?.executable ?? 0) };
       if (!sameState(readState(path), state)) writeState(path, state);
       open.delete(path);
-      this.baseline.accept(path, { kind: change.kind, state }, "user");
+      this.baseline.accept(path, { kind, state }, "user");
       this.baseline.adoptBeyond(this.survey);
     }
   }
@@ -189,7 +192,8 @@ export class Inspector {
     const { baseline } = this;
     const { path, now } = sighting;
     const kind = now?.kind ?? change?.kind ?? baseline.accepted.get(path)?.kind ?? "editor";
-    const inReach = this.commands.filter((command) => command.canReach(sighting));
+    const vouched = now?.state.type === "file" && baseline.vouched.get(path) === now.state.data;
+    const inReach = vouched ? [] : this.commands.filter((command) => command.canReach(sighting));
     const writer = inReach.findLast((command) => command.mayHaveWritten(sighting));
     if (change) Object.assign(change, { seen: now?.state, byGit: false });
     if (writer) {

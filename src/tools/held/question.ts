@@ -120,7 +120,7 @@ export function questionFor(held: Held, proposals: readonly Proposal[], access: 
       "Git has the new version already. If you deny, your file stays, and git is told to leave it out of commits.",
   ];
   return {
-    title: `Allow this change to what ${runner} ${runner.includes(" and ") ? "run" : "runs"}?`,
+    title: `Change what ${runner} ${runner.includes(" and ") ? "run" : "runs"} outside the sandbox?`,
     reasons: reasons.filter((reason) => typeof reason === "string"),
     subject: held.command,
     need: {

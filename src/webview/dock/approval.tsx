@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { ApprovalAnswer, ApprovalRequest } from "../../protocol/access.ts";
+import type { ApprovalAnswer, ApprovalRequest, Need } from "../../protocol/access.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import { Button, Icon, Output } from "../controls.tsx";
 import { Diff } from "../diff.tsx";
@@ -11,20 +11,28 @@ const UNSEEN = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-
 const spelledOut = (text: string): string =>
   text.replace(UNSEEN, (character) => `\\u{${character.charCodeAt(0).toString(16)}}`);
 
+/** Ahead of the reasons and the command, which would push the diff out of a narrow view. */
+function HeldFiles({ need: { files } }: { need: Need & { kind: "held" } }): VNode {
+  return (
+    <>
+      {files.length > 1 && <p class="reasons">{files.map(({ name }) => spelledOut(name)).join(", ")}</p>}
+      {files.map(({ name, note, diff }) => (
+        <div key={name}>
+          <p class="held-file">
+            <code>{spelledOut(name)}</code> {note && <span class="muted">{note}</span>}
+          </p>
+          {diff.includes("@@") && <Diff diff={spelledOut(diff)} />}
+        </div>
+      ))}
+    </>
+  );
+}
+
 function Subject({ request: { need, subject } }: { request: ApprovalRequest }): VNode {
   return (
     <>
       {subject && <Output kind="subject">{spelledOut(subject)}</Output>}
       {need.kind === "write" && need.diff && <Diff diff={need.diff} />}
-      {need.kind === "held" &&
-        need.files.map(({ name, note, diff }) => (
-          <div key={name}>
-            <p class="held-file">
-              <code>{spelledOut(name)}</code> {note && <span class="muted">{note}</span>}
-            </p>
-            {diff.includes("@@") && <Diff diff={spelledOut(diff)} />}
-          </div>
-        ))}
       {need.kind === "command" && (
         <p class="folder" title={need.cwd}>
           in {need.cwd}
@@ -63,6 +71,7 @@ export function Approval({
         {more > 0 && <span class="muted">{more} more</span>}
       </div>
       <div class="ask-body">
+        {request.need.kind === "held" && <HeldFiles need={request.need} />}
         {request.reasons.length > 0 && <p class="reasons">{request.reasons.join(" ")}</p>}
         <Subject request={request} />
       </div>
