@@ -229,6 +229,7 @@ describe("a command that outlives its turn", () => {
     const world = await repositoryApp();
     world.answerApprovals("deny");
     expect(await world.shell("while :; do git config core.pager evil; done")).toMatch(/kept rewriting/);
+    expect(world.chat.events().filter(({ type }) => type === "notice")).toEqual([]);
     expect(world.read(".git/config")).not.toContain("evil");
   });
 });

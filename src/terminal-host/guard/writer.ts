@@ -6,6 +6,8 @@ const KEPT_SAMPLES = 64;
 /** Btrfs, XFS, ZFS and bcachefs, on which `cp` shares a file's blocks and writes nothing. */
 const CLONING = [0x9123683e, 0x58465342, 0x2fc12fc1, 0xca451a4e];
 
+type Bound = "least" | "most";
+
 interface Counts {
   read: number;
   /** To anything, also pipes and sockets. */
@@ -18,20 +20,24 @@ const readProc = (path: string): string => readFileSync(`/proc/${path}`, "utf8")
 const childrenOf = (pid: string): string[] =>
   readdirSync(`/proc/${pid}/task`).flatMap((task) => readProc(`${pid}/task/${task}/children`).match(/\d+/g) ?? []);
 
-/** A process's counts include those of the children that it has waited for, so children are read first. */
-function countsOf(pid: string): Counts {
-  const below = childrenOf(pid).map(countsOf);
+/**
+ * A process takes over the counts of each child that it waits for, also in the middle of this reading. So reading the
+ * parent first never gives too much, and reading it last never too little.
+ */
+function countsOf(pid: string, bound: Bound): Counts {
+  const first = bound === "least" && readProc(`${pid}/io`);
+  const below = childrenOf(pid).map((child) => countsOf(child, bound));
   const ignoresChildren = /^SigIgn:\s*\w{11}[13579bdf]/m.test(readProc(`${pid}/status`));
   if (ignoresChildren) throw new Error("Its children's counts are lost when they end.");
-  const io = readProc(`${pid}/io`);
+  const io = first || readProc(`${pid}/io`);
   const total = (field: keyof Counts, name: string): number =>
     below.reduce((sum, counts) => sum + counts[field], Number(new RegExp(`^${name}: (\\d+)`, "m").exec(io)?.[1]));
   return { read: total("read", "rchar"), written: total("written", "wchar"), dirtied: total("dirtied", "write_bytes") };
 }
 
 /** The counts of a sandbox that is being taken down go with it. */
-function countsOfSandbox(pid: string): Counts | undefined {
-  const counts = countsOf(pid);
+function countsOfSandbox(pid: string, bound: Bound): Counts | undefined {
+  const counts = countsOf(pid, bound);
   return childrenOf(pid).flatMap(childrenOf).length > 0 ? counts : undefined;
 }
 
@@ -40,12 +46,15 @@ export class Writer {
   /** Set for as long as the command runs, if nothing can leave its tree of processes. */
   pid: number | undefined;
 
-  /** Fails when a process ends in the middle of it. */
-  sample(): Counts | undefined {
-    const count = (): Counts | undefined => attempt(() => countsOfSandbox(String(this.pid)));
-    const counts = this.pid === undefined ? undefined : (count() ?? count());
+  sample(): void {
+    const counts = this.count("least");
     if (counts && this.samples.push({ ...counts, at: Date.now() + 1 }) > KEPT_SAMPLES) this.samples.splice(1, 1);
-    return counts;
+  }
+
+  /** A reading fails when a process ends in the middle of it. */
+  private count(bound: Bound): Counts | undefined {
+    const read = (): Counts | undefined => attempt(() => countsOfSandbox(String(this.pid), bound));
+    return this.pid === undefined ? undefined : (read() ?? read());
   }
 
   /** False only if the command has certainly not put that many bytes into a file in `folder` since then. */
@@ -57,6 +66,6 @@ export class Writer {
       return now.written >= then.written && now.written - then.written < bytes;
     };
     // Twice, since one reading misses a process that gets another parent meanwhile.
-    return !(wroteLess(this.sample()) && wroteLess(this.sample()));
+    return !(wroteLess(this.count("most")) && wroteLess(this.count("most")));
   }
 }
