@@ -1,6 +1,5 @@
 // Puts a checkpoint around each call that can change files without saying which.
 import { basename } from "node:path";
-import { abortable, delay } from "../base/async.ts";
 import { oneLine } from "../base/text.ts";
 import { callsOf } from "../chat-log/context.ts";
 import type { ChatLog } from "../chat-log/log.ts";
@@ -13,8 +12,6 @@ import type { CallWatch, Checkpoints } from "../workspace/checkpoints/checkpoint
 import { labelled } from "./call-labels.ts";
 
 const MAX_TITLE_CHARS = 200;
-/** Storing thousands of changes takes many seconds. After Stop it goes on behind the turn's end. */
-const STOP_WAIT_MS = 1_000;
 
 /** Work that goes on after its call has returned. `awaited` is whether the turn means to wait for it. */
 export interface Afterwork {
@@ -59,19 +56,15 @@ function movesOn(event: ChatEvent, own: ToolCall): boolean {
   return event.type === "turn-end" || event.type === "question";
 }
 
-async function unlessStopped(storing: Promise<void>, signal: AbortSignal): Promise<void> {
-  await abortable(storing, signal).catch(() => Promise.race([storing, delay(STOP_WAIT_MS)]));
-}
-
 export async function runWatched(watched: WatchedRun, run: () => Promise<ToolResult>): Promise<ToolResult> {
   const { checkpoints, author, need, grant, work, log, signal } = watched;
   const { afterwork } = work;
   const { kind, title = "", subject = "" } = labelled(watched.call);
   if (!changesUnseen(need, grant)) {
     // What a running command did to the file would be lost under the edit.
-    if (need.kind === "write") await unlessStopped(checkpoints.look(), signal);
+    if (need.kind === "write") await checkpoints.look();
     // Whoever has just seen a command end expects to see its changes too.
-    return kind === "process" ? run().finally(() => unlessStopped(checkpoints.look(), signal)) : run();
+    return kind === "process" ? run().finally(() => checkpoints.look()) : run();
   }
   const name = oneLine(kind === "execute" ? subject : `${title} ${subject}`, MAX_TITLE_CHARS);
   const watch = await checkpoints.watch({ ...author, title: name, writes: namesWrittenBy(need) }, signal);
@@ -80,7 +73,7 @@ export async function runWatched(watched: WatchedRun, run: () => Promise<ToolRes
     signal.throwIfAborted();
     return await run();
   } finally {
-    if (afterwork.length === 0) await unlessStopped(watch.end(), signal);
+    if (afterwork.length === 0) await watch.end();
     else {
       const turn = log.onEvent((event) => {
         if (!movesOn(event, watched.call)) return;
@@ -92,7 +85,7 @@ export async function runWatched(watched: WatchedRun, run: () => Promise<ToolRes
         turn.dispose();
         return watch.end();
       });
-      await unlessStopped(looked, signal);
+      await looked;
     }
   }
 }
