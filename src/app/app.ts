@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { createBridge } from "../bridge/bridge.ts";
+import { Tries } from "../bridge/tries.ts";
 import { followCallChanges } from "../chat/call-changes.ts";
 import { followChangeOwners } from "../chat/change-owners.ts";
 import { Chats } from "../chat/chats.ts";
@@ -97,10 +98,11 @@ export function createApp(ports: Ports) {
   const clis = createClis({ ports, boundary: workspace.boundary }, processes);
   const plugins = createPlugins({ ports, workspace, chats, sandbox, permitFor, processes, models });
   const mcp = createMcp({ ports });
-  const bridge = createBridge({ ports, chats, sideChats, intake, terminals, files });
+  const tries = new Tries({ chats, sideChats, terminals });
+  const bridge = createBridge({ ports, chats, sideChats, tries, intake, terminals, files });
   return {
     ...{ ports, workspace, sandbox, permitFor, models, files, terminals, clis, plugins, mcp, bridge },
-    ...{ chats, sideChats, currentChat, modelChoice, intake, drafts },
+    ...{ chats, sideChats, currentChat, modelChoice, intake, drafts, tries },
     doctor: () => runChecks({ model: models, terminals, CLIs: clis, plugins, mcp }),
     async dispose(): Promise<void> {
       terminals.windowCloses();

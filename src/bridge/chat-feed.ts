@@ -14,6 +14,7 @@ import type { WindowPorts } from "../protocol/ports.ts";
 import { FINDING_HEADING } from "../protocol/view-constants.ts";
 import type { PendingFile, Review } from "../review/review.ts";
 import type { FeedSource } from "./feed.ts";
+import type { Tries } from "./tries.ts";
 
 const QUEUE_PREVIEW_CHARS = 200;
 export const MAX_STATUS_FILES = 200;
@@ -23,6 +24,7 @@ export interface ChatServices {
   chats: Chats;
   sideChats: SideChats;
   intake: Intake;
+  tries: Tries;
   terminals: { watchCommands(chat: Chat): { status(): CommandsStatus; onChange: Event<unknown> } };
   files: { review: Review };
 }
@@ -120,6 +122,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
     app.ports.settings.onDidChange,
     app.chats.onDidChangeWindow,
     app.sideChats.onDidLeave,
+    app.tries.onDidChange,
   ];
   if (forked) changes.push(forked.parent.turns.onChange, forked.parent.onEvent);
   return {
@@ -145,6 +148,7 @@ export function feedOf(app: ChatServices, chat: Chat): FeedSource {
         tasks,
         backgroundTasks,
         ...changedFiles(),
+        tries: app.tries.seenFrom(chat),
         queue: queueOf(chat),
         approvals,
         questions,

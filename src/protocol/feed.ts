@@ -1,6 +1,7 @@
 import type { Access } from "./access.ts";
 import type { ChatEvent, EventOf, Failure, LiveUpdate, Task } from "./events.ts";
 import type { Reasoning, Usage } from "./messages.ts";
+import type { TrySummary } from "./tries.ts";
 
 /** `waiting` is for the user; `elsewhere` is running in another window. */
 export type Activity = "idle" | "running" | "waiting" | "elsewhere";
@@ -43,6 +44,8 @@ export interface ChatStatus extends CommandsStatus {
   questions: EventOf<"question">[];
   /** A failure that the log does not hold, such as a full disk or a wrong setting. */
   problem?: Failure;
+  /** Its side chats that have their own copy or, in one of those, its parent's. */
+  tries?: TrySummary[];
   side?: {
     parentId: string;
     parentTitle: string;

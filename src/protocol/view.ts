@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { ChatEvent, Failure } from "./events.ts";
 import type { Frame } from "./feed.ts";
 import type { Image } from "./messages.ts";
+import { tryRequest } from "./tries.ts";
 import { IMAGE_TYPES, MAX_IMAGE_BYTES, MAX_IMAGES } from "./view-constants.ts";
 
 const nothing = z.object({});
@@ -38,6 +39,7 @@ export const viewRequests = {
   rewind: z.object({ seq }),
   undoRewind: z.object({ undoId: seq }),
   fork: z.object({ atSeq: seq.optional(), quote: z.string().optional(), handsOver }),
+  onTry: tryRequest,
   draftFinding: nothing,
   cancelFinding: nothing,
   sendBack: text,

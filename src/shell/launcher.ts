@@ -116,7 +116,8 @@ export class Launcher {
     return this.bash;
   }
 
-  private variables({ pty, grant }: CommandLaunch): Record<string, string> {
+  private variables({ pty, grant, owner }: CommandLaunch): Record<string, string> {
+    if (owner.kind === "user") return userEnvironment(this.environment.env, TERMINAL);
     const withheld = grant.access === "danger-full-access" ? [] : this.environment.keyVariables();
     return commandEnvironment(userEnvironment(this.environment.env), Boolean(pty) && !this.client.ptyProblem, withheld);
   }

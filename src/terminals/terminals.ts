@@ -8,6 +8,7 @@ import type { Check } from "../protocol/doctor.ts";
 import { HELD_FOLDER } from "../protocol/held.ts";
 import { LOOPBACK } from "../protocol/network.ts";
 import type { WindowPorts } from "../protocol/ports.ts";
+import type { ProcessInfo } from "../protocol/terminal-host.ts";
 import { sandboxCheck } from "../sandbox/probe.ts";
 import type { SandboxStatus } from "../sandbox/status.ts";
 import { ChatShell } from "../shell/chat-shell.ts";
@@ -24,9 +25,11 @@ import { describeRunning } from "../tools/shell/listing.ts";
 import { processTool } from "../tools/shell/process.ts";
 import { shellTool } from "../tools/shell/shell.ts";
 import type { Tool } from "../tools/tool.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { TerminalApi } from "./api.ts";
 import { reportEnd, reportStop, watchCommands } from "./chat-commands.ts";
 import { CommandNetwork } from "./command-network.ts";
+import { openInCopy } from "./copy-terminal.ts";
 import { HeldChanges, type UserWrites } from "./held-changes.ts";
 import { createTerminalApi } from "./tabs.ts";
 
@@ -42,6 +45,9 @@ export interface Terminals extends TerminalApi {
   /** A terminal's screen and recent output as plain text. Rejects with code `not-found`. */
   capture(id: string): Promise<{ title: string; text: string }>;
   watchCommands(chat: Chat): ReturnType<typeof watchCommands>;
+  /** The servers on a workspace's own loopback that the user can reach. */
+  serversOf(workspaceId: string): { port: number; outside: number }[];
+  openInCopy(workspace: Workspace, shell: { title: string; program: string }): Promise<ProcessInfo>;
   /** Lets the tool call that waits for this command return. The command goes on, also after Stop. */
   sendToBackground(id: string): void;
   /** Called before the window's turns are stopped, so that their commands outlive a reload. */
@@ -110,6 +116,16 @@ export function createTerminals({
     chats.onDidEnd((id) => unlessGone(shell.dismiss(id)).catch(warn("A chat's commands were not cleaned up"))),
   );
 
+  const membersOf = (workspaceId: string): ProcessInfo[] =>
+    client.processes.filter(({ membership }) => membership?.key === workspaceId);
+  // A copy's id is that of its side chat.
+  listeners.add(
+    chats.onDidEnd((id) => {
+      const opened = membersOf(id).filter(({ owner }) => owner.kind === "user");
+      return Promise.all(opened.map((info) => api.remove(info.id))).catch(warn("A copy's terminal was not closed"));
+    }),
+  );
+
   async function ptyProblem(): Promise<string | undefined> {
     await client.started();
     return client.ptyProblem;
@@ -151,6 +167,11 @@ export function createTerminals({
       };
     },
     watchCommands: (chat) => watchCommands(shell, chat),
+    serversOf: (workspaceId) =>
+      membersOf(workspaceId)
+        .flatMap(({ traffic, end }) => (end ? [] : (traffic?.servers ?? [])))
+        .flatMap(({ port, outside }) => (outside ? { port, outside } : [])),
+    openInCopy: (workspace, program) => openInCopy(launcher, workspace, program),
     sendToBackground(id) {
       const info = client.find(id);
       if (!info) return;

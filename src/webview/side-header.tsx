@@ -3,10 +3,11 @@ import type { VNode } from "preact";
 import type { ChatStatus } from "../protocol/feed.ts";
 import { events, status } from "./chat.ts";
 import { Button } from "./controls.tsx";
+import { onTry } from "./dock/tries.tsx";
 import { finding } from "./draft.ts";
 import { draftFinding } from "./finding.ts";
 import { counted, percent, tokens } from "./format.ts";
-import { act } from "./host.ts";
+import { act, sessionId } from "./host.ts";
 import { isBoundary } from "./transcript/rows.ts";
 
 type Side = NonNullable<ChatStatus["side"]>;
@@ -33,7 +34,7 @@ function inheritance({ inheritedTurns, inheritedDigest }: Side): string {
 }
 
 export function SideHeader(): VNode | null {
-  const { side, context } = status.value ?? {};
+  const { side, context, tries } = status.value ?? {};
   if (!side) return null;
   const state = side.parentStatus === "idle" ? (side.parentEnded ?? "idle") : side.parentStatus;
   const { icon, label } = PARENT_STATES[state === "waiting" && side.parentNeeds === "answer" ? "asking" : state];
@@ -67,9 +68,20 @@ export function SideHeader(): VNode | null {
         >
           Send Back
         </Button>
-        <Button icon="arrow-up" title="Keep this as a chat of its own" onClick={() => act("promote")}>
-          Promote
-        </Button>
+        {!tries && (
+          <>
+            <Button
+              icon="beaker"
+              title="Go on in a copy of the workspace, to edit and run freely"
+              onClick={() => onTry(sessionId.value ?? "", "start")}
+            >
+              Try in a Copy
+            </Button>
+            <Button icon="arrow-up" title="Keep this as a chat of its own" onClick={() => act("promote")}>
+              Promote
+            </Button>
+          </>
+        )}
       </div>
     </header>
   );

@@ -2,6 +2,7 @@
 
 import { MAX_SNAPSHOT_EVENTS } from "../../src/bridge/feed.ts";
 import { MAX_BODY_BYTES, MAX_CONNECTIONS } from "../../src/bridge/server.ts";
+import { MAX_LISTED_FILES } from "../../src/bridge/tries.ts";
 import { MAX_RUNNING_TASKS } from "../../src/chat/background-tasks.ts";
 import { MAX_FINDING_CHARS } from "../../src/chat/side/side-chat.ts";
 import { MAX_OPEN_SIDE_CHATS } from "../../src/chat/side/side-chats.ts";
@@ -50,6 +51,11 @@ const LIMITS = [
   ["Ignored folders that a copy shows through an overlay", count(COPY_LIMITS.layers), "The others are copied"],
   ["Ignored files that are copied", `${COPY_LIMITS.ignoredBytes / 2 ** 30} GiB`, "The rest is left out, and named"],
   ["A file that is applied from a copy", `${MAX_COVERED_FILE_BYTES >> 20} MiB`, "It is not applied"],
+  [
+    "Changed files that a copy's panel lists",
+    count(MAX_LISTED_FILES),
+    "The rest is counted, and applied with the others",
+  ],
   ["A finding", `${count(MAX_FINDING_CHARS)} characters`, "Refused"],
   ["Servers of one loopback that reach your browser", count(NETWORK_LIMITS.servers), "The others stay inside"],
   [

@@ -11,7 +11,7 @@ Everything before this note, and any note of the parent's progress after it, is 
 Answer only what the user asks from here on.`;
 const IN_WORKSPACE =
   "Read and search as you need. Change files only when asked to here; such a change may need approval or be refused.";
-const IN_COPY =
+export const IN_COPY =
   "You have your own copy of the workspace as it is now, with its own git state and its own localhost. Edit, build, test and serve there freely. The user decides afterwards whether to apply your changes to the real workspace; files that git ignores, and commits, are not applied.";
 
 export interface ForkPoint {

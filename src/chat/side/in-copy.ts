@@ -1,4 +1,5 @@
 // What is different for a side chat that works in its own copy of the workspace.
+
 import { attempt, codeOf, logFailure, messageOf } from "../../base/errors.ts";
 import { remembered } from "../../chat-log/context.ts";
 import type { Note } from "../../protocol/events.ts";
@@ -7,6 +8,7 @@ import { showChanges } from "../call-changes.ts";
 import type { Chat } from "../chat.ts";
 import type { ChatEnvironment } from "../environment.ts";
 import { nameFiles } from "../rewind.ts";
+import { IN_COPY } from "./fork.ts";
 
 const MOUNTED = "File tools and commands find the copy at the workspace's own paths, so keep using those.";
 const PLAIN =
@@ -32,14 +34,18 @@ export async function copyNotes({ log }: Chat, copy: OwnCopy): Promise<Note[]> {
 /** Starts to make the copy, and tells the chat what came of it. */
 export function followCopy(chat: Chat, copy: OwnCopy): void {
   const { checkpoints } = copy.workspace;
-  const hadWorked = chat.log.range(chat.log.inheritedCount + 1).some(({ type }) => type === "tool-result");
+  const last = chat.log
+    .range(chat.log.inheritedCount + 1)
+    .findLast((event) => event.type === "tool-result" || (event.type === "note" && event.text.endsWith(IN_COPY)));
+  const hadWorked = last?.type === "tool-result";
   const warn = (text: string): void => chat.record({ type: "notice", level: "warning", text });
   copy
     .ready()
     .then(
       ({ view, leftOut }) => {
         checkpoints.onDidRecord((recorded) => attempt(() => showChanges(chat, recorded, view)));
-        void checkpoints.prepare();
+        // One from before a reload may never be used again, but a command may have gone on in it.
+        void (leftOut ? checkpoints.prepare() : checkpoints.look());
         if (!leftOut) return;
         if (hadWorked) chat.tell({ kind: "context", label: "A new copy of the workspace", text: MADE_AGAIN });
         if (!view.mounted) warn(PLAIN_NOTICE);

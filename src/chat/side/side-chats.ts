@@ -13,7 +13,7 @@ import type { OwnCopies } from "../../workspace/copy/own-copies.ts";
 import type { OwnCopy } from "../../workspace/copy/own-copy.ts";
 import type { Chat } from "../chat.ts";
 import type { Chats } from "../chats.ts";
-import { forkPoint } from "./fork.ts";
+import { forkPoint, IN_COPY } from "./fork.ts";
 import { followCopy } from "./in-copy.ts";
 import { SideChat, type Subject } from "./side-chat.ts";
 
@@ -124,6 +124,11 @@ export class SideChats {
     return this.open.get(id);
   }
 
+  /** Also one that sleeps since a reload. */
+  hasCopy(id: string): boolean {
+    return this.copies.has(id);
+  }
+
   /** The open ones that have their own copy, oldest first. */
   tries(): SideChat[] {
     return [...this.open.values()].filter(({ copy }) => copy);
@@ -173,20 +178,30 @@ export class SideChats {
     });
   }
 
-  /** Whether a side chat that was closed has a copy with unapplied changes, which Reopen would bring back. */
-  keepsWork(id: string): boolean {
-    return this.closed.some((side) => side.id === id) && this.copies.has(id);
+  /** The same conversation goes on in a copy. A chat keeps its workspace, so it is closed and opened again. */
+  async moveToCopy(id: string): Promise<SideChat> {
+    const { chat, copy } = await this.get(id);
+    if (copy) throw new OutriggerError("exists", "This side chat has its own copy already.");
+    if ((await chat.describeRunning()) || chat.running)
+      throw new OutriggerError(
+        "chat-running",
+        "This side chat is still working or has commands running. Stop them first.",
+      );
+    this.requireRoomForCopy();
+    await this.close(id);
+    return this.reopen(id, { ownCopy: true });
   }
 
   /** The one closed last, or else the one named, with its messages. */
-  reopen(id?: string): Promise<SideChat> {
+  reopen(id?: string, { ownCopy = false } = {}): Promise<SideChat> {
     return this.inOrder(async () => {
       const last = this.closed.findLast((side) => id === undefined || side.id === id);
       if (!last) throw new OutriggerError("not-found", "There is no closed side chat to reopen in this window.");
       const { parent, chat } = last;
       const length = chat.log.inheritedCount;
       const log = new ChatLog(last.ownEvents, undefined, { log: parent.log, length });
-      const side = this.add(parent, chat.identity, log, last.seen);
+      if (ownCopy) log.append({ type: "note", kind: "instructions", label: "Goes on in its own copy", text: IN_COPY });
+      const side = this.add(parent, ownCopy ? { ...chat.identity, ownCopy } : chat.identity, log, last.seen);
       side.subject = last.subject;
       await this.forgetClosed((closed) => closed === last);
       return side;
@@ -232,6 +247,11 @@ export class SideChats {
     if (!wanted) await this.removeCopy(copy.id);
   }
 
+  private requireRoomForCopy(): void {
+    if (this.tries().length >= COPY_LIMITS.copies)
+      throw new OutriggerError("create-failed", `${COPY_LIMITS.copies} side chats have a copy. Close one first.`);
+  }
+
   private removeCopy(id: string): Promise<void> {
     return this.copies.remove(id).catch(logFailure("A side chat's copy was not removed"));
   }
@@ -240,9 +260,7 @@ export class SideChats {
     if (this.open.size >= MAX_OPEN_SIDE_CHATS) {
       throw new OutriggerError("create-failed", `${MAX_OPEN_SIDE_CHATS} side chats are open. Close one first.`);
     }
-    if (identity.ownCopy && this.tries().length >= COPY_LIMITS.copies) {
-      throw new OutriggerError("create-failed", `${COPY_LIMITS.copies} side chats have a copy. Close one first.`);
-    }
+    if (identity.ownCopy) this.requireRoomForCopy();
     const copy = identity.ownCopy ? this.copies.open(identity.id, parent.workspace) : undefined;
     const side = new SideChat(parent, identity, log, seen, copy);
     this.open.set(side.id, side);

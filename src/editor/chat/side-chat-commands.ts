@@ -4,6 +4,7 @@ import { OutriggerError } from "../../base/errors.ts";
 import type { CaughtKeys } from "../../bridge/view-connection.ts";
 import type { SideChat } from "../../chat/side/side-chat.ts";
 import { asUnknownSource, type ForkOptions } from "../../chat/side/side-chats.ts";
+import { closeAsking } from "../copy/closing.ts";
 import type { Feature } from "../feature.ts";
 import { pickModel } from "../models/picker.ts";
 import { plainLabel } from "../notify.ts";
@@ -111,7 +112,8 @@ export function sideChatCommands(ui: ChatUi): Feature["commands"] {
     },
     async "outrigger.sideChat.close"(id) {
       const side = await choose(id);
-      if (side) await app.sideChats.close(side.id);
+      if (side)
+        await (id === undefined ? closeAsking(app, side.id, () => panels.reveal(side)) : app.sideChats.close(side.id));
     },
     "outrigger.sideChat.reopen": () =>
       ui.openingSide(async (keys) => {

@@ -4,6 +4,7 @@ import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { type CaughtKeys, type EditorHandlers, ViewConnection } from "../../bridge/view-connection.ts";
 import type { SideChat } from "../../chat/side/side-chat.ts";
+import { closeAsking } from "../copy/closing.ts";
 import { notify } from "../notify.ts";
 import { loadChatPage } from "./page.ts";
 import { SIDE_CHAT_PANEL } from "./view-ids.ts";
@@ -140,7 +141,9 @@ export class SidePanels implements vscode.Disposable {
   }
 
   private close(id: string): void {
-    this.app.sideChats.close(id).catch((error) => notify("error", `The side chat did not close. ${messageOf(error)}`));
+    closeAsking(this.app, id, (side) => this.reveal(side)).catch((error) =>
+      notify("error", `The side chat did not close. ${messageOf(error)}`),
+    );
   }
 
   private forget(id: string): Shown | undefined {

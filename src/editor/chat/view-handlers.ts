@@ -1,4 +1,5 @@
 // The editor's answers to what a chat view asks.
+
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as vscode from "vscode";
@@ -8,6 +9,7 @@ import type { CaughtKeys, EditorHandlers } from "../../bridge/view-connection.ts
 import type { Chat } from "../../chat/chat.ts";
 import { asMention } from "../../chat/typed-text.ts";
 import type { ViewParams } from "../../protocol/view.ts";
+import { tryRequests } from "../copy/requests.ts";
 import { rewindAsking, undoAndReport } from "../review/dialogs.ts";
 import type { ChatUi } from "./chat-ui.ts";
 import { MAX_SELECTION_CHARS } from "./editor-context.ts";
@@ -68,6 +70,7 @@ export function viewHandlers(ui: ChatUi): EditorHandlers {
       await ui.openingSide(open, chat, handsOver ? view.typedSince() : undefined);
     },
     openFile: ({ path, line }, chat) => openFile(ui, chat, path, line),
+    onTry: tryRequests(ui),
     openDiff: ({ path }, { id }) => run("outrigger.review.openDiff", path, id),
     openLink: async ({ url }) => void (await vscode.env.openExternal(vscode.Uri.parse(url, true))),
     openTerminal: ({ id }) => run("outrigger.terminal.show", id),

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import * as z from "zod";
 import type { App } from "../../app/app.ts";
-import { OutriggerError } from "../../base/errors.ts";
+import { logFailure, OutriggerError } from "../../base/errors.ts";
 import type { SideChat } from "../../chat/side/side-chat.ts";
 import { optionsArgument, textArgument } from "../chat/arguments.ts";
 import type { SidePanels } from "../chat/side-panels.ts";
@@ -12,6 +12,10 @@ import { COPY_SCHEME, copyContents } from "./diffs.ts";
 
 export function copyFeature(app: App, context: vscode.ExtensionContext, panels: SidePanels): Feature {
   context.subscriptions.push(vscode.workspace.registerTextDocumentContentProvider(COPY_SCHEME, copyContents(app)));
+
+  // A tab sleeps after a reload until it is selected, and its try is to be compared with the others all the same.
+  for (const id of app.sideChats.asleep)
+    if (app.sideChats.hasCopy(id)) app.sideChats.get(id).catch(logFailure("A side chat was not brought back"));
 
   /** The one in front, else the only one, else the user's choice. */
   async function choose(): Promise<SideChat | undefined> {

@@ -1,4 +1,5 @@
 // What stands above the message box for as long as it holds: the plan, other work, changed files and the queue.
+
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { ChatStatus } from "../../protocol/feed.ts";
@@ -6,6 +7,7 @@ import { Button, Icon, IconButton } from "../controls.tsx";
 import { editAgain } from "../draft.ts";
 import { counted, fileName } from "../format.ts";
 import { act, perform } from "../host.ts";
+import { Tries } from "./tries.tsx";
 
 const TASK_ICONS = {
   pending: { name: "circle-large", label: "To do" },
@@ -119,6 +121,7 @@ export function Shelves({ status }: { status: ChatStatus }): VNode {
         </Shelf>
       )}
       {changedFiles.length > 0 && <Changes paths={changedFiles} more={moreChangedFiles} />}
+      {status.tries && <Tries tries={status.tries} />}
       {queue.length > 0 && <Queue queue={queue} />}
     </div>
   );

@@ -8,12 +8,14 @@ const ACCESS = {
   "read-only": { icon: "lock", label: "Read-only" },
   "workspace-write": { icon: "shield", label: "Workspace" },
   "danger-full-access": { icon: "warning", label: "Full access" },
+  copy: { icon: "beaker", label: "Own copy" },
   ask: { icon: "lock", label: "Asks to write" },
 };
 /** From this share of the window on, a summary is near. */
 const NEARLY_FULL = 0.75;
 
-function accessOf({ access, side }: ChatStatus): keyof typeof ACCESS {
+function accessOf({ access, side, tries }: ChatStatus): keyof typeof ACCESS {
+  if (side && tries && access !== "read-only") return "copy";
   return !side || side.access === "inherit" || access === "read-only" ? access : side.access;
 }
 

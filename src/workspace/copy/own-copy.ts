@@ -116,9 +116,11 @@ export class OwnCopy {
       const { view, baseline, record } = await this.opened();
       for (const path of paths) {
         const sides = lazy(() => sidesOf(view.trees, baseline, path));
-        if (await apply(path, sides)) baseline.set(path, (await sides()).tried, (await sides()).stamp);
+        if (!(await apply(path, sides))) continue;
+        const { tried, stamp } = await sides();
+        baseline.set(path, tried, stamp);
+        baseline.flush();
       }
-      baseline.flush();
       await writeRecord(view.folder, { ...record, base: [...baseline.rows.values()] });
       this.applied.fire();
     });

@@ -95,7 +95,7 @@ test("a copy survives a reload and Reopen, cannot be promoted, and leaves nothin
   await world.reload();
   // Its tab is closed before it was ever selected.
   await world.app.sideChats.close(id);
-  expect(world.app.sideChats.keepsWork(id)).toBe(true);
+  expect(storedCopies(world)).toEqual([id]);
   const again = tryIn(world, await world.app.sideChats.reopen());
   expect(await again.sh("cat b.txt node_modules/dep/1.js")).toBe("exit 0\ntried\n2");
   expect(world.read("b.txt")).toBe("b\n");
