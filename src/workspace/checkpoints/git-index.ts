@@ -1,5 +1,6 @@
 // Reads git's index (gitformat-index, versions 2 to 4). Each entry says which blob a file had while it had a given stat.
-import type { Stats } from "node:fs";
+import { createHash } from "node:crypto";
+import type { BigIntStats, Stats } from "node:fs";
 
 const HEADER_BYTES = 12;
 const STAT_BYTES = 40;
@@ -78,6 +79,24 @@ export class GitIndex {
       // Git for Windows keeps the time of creation there.
       (stats.ctimeMs === this.time(entry) || process.platform === "win32")
     );
+  }
+
+  /** This index for another working tree, in which the files of these entries are the same but have these stats. */
+  restamped(stats: ReadonlyMap<number, BigIntStats>): Buffer {
+    const bytes = Buffer.from(this.bytes);
+    const second = 1_000_000_000n;
+    for (const [entry, { ctimeNs, mtimeNs, dev, ino, uid, gid }] of stats) {
+      const mode = BigInt(bytes.readUInt32BE(entry + 24));
+      const fields = [ctimeNs / second, ctimeNs % second, mtimeNs / second, mtimeNs % second, dev, ino, mode, uid, gid];
+      for (const [at, value] of fields.entries())
+        bytes.writeUInt32BE(Number(BigInt.asUintN(32, value)), entry + 4 * at);
+    }
+    const end = bytes.length - this.idBytes;
+    createHash(this.idBytes === 20 ? "sha1" : "sha256")
+      .update(bytes.subarray(0, end))
+      .digest()
+      .copy(bytes, end);
+    return bytes;
   }
 
   private time(at: number): number {

@@ -1,5 +1,6 @@
 // Copies the workspace's files. Small ones are copied synchronously, in slices: the thread pool takes five times as long.
 import {
+  type BigIntStats,
   closeSync,
   constants,
   type Dirent,
@@ -15,7 +16,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { copyFile, readFile, utimes } from "node:fs/promises";
+import { copyFile, readFile, utimes, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { codeOf, OutriggerError } from "../../base/errors.ts";
 import { intoCopy } from "../../disk/copy-paths.ts";
@@ -24,7 +25,8 @@ import { isInside } from "../../disk/paths.ts";
 import type { Boundary, CopyTree, CopyView } from "../../protocol/access.ts";
 import { pace } from "../../review/pace.ts";
 import { MAX_COVERED_FILE_BYTES } from "../../review/recorder.ts";
-import { Scope } from "../checkpoints/scope.ts";
+import type { GitIndex } from "../checkpoints/git-index.ts";
+import { Scope, type Tracked } from "../checkpoints/scope.ts";
 import { type Baseline, stampOf } from "./baseline.ts";
 import { copyGitState } from "./git-state.ts";
 import { COPY_LIMITS } from "./limits.ts";
@@ -63,6 +65,8 @@ class Filling {
   readonly layers: string[] = [];
   readonly borrowed: CopyTree[] = [];
   readonly leftOut: string[] = [];
+  /** The files that git knew to be unchanged, by their entries, with their stats in the copy. */
+  private readonly unchanged = new Map<GitIndex, Map<number, BigIntStats>>();
   private readonly hidden: Set<string>;
   private readonly used = { files: 0, bytes: 0, ignoredBytes: 0 };
 
@@ -86,6 +90,14 @@ class Filling {
         else if (!GONE.has(codeOf(error) ?? "")) throw error;
       }
     }
+    if (scope && entries.some(({ name }) => name === ".git")) await this.restamp(scope, join(to, ".git", "index"));
+  }
+
+  /** With the workspace's own index, the first checkpoint and the first `git status` would each read every file. */
+  private async restamp({ repository }: Scope, file: string): Promise<void> {
+    const [index] = repository?.indexes() ?? [];
+    const stats = index && !index.shared && this.unchanged.get(index);
+    if (stats && entryAt(file)) await writeFile(file, index.restamped(stats));
   }
 
   private entry(entry: Dirent, from: string, to: string, scope: Scope | undefined): Promise<void> | void {
@@ -96,9 +108,10 @@ class Filling {
       if (!scope || covered) return this.folder(from, to, scope?.below(name));
       return this.ignoredFolder(from, to);
     }
-    const own = scope !== undefined && (!scope.ignored(name) || scope.tracked(name) !== undefined);
+    const tracked = scope?.tracked(name);
+    const own = tracked !== undefined || scope?.ignored(name) === false;
     if (entry.isSymbolicLink()) return this.link(from, to, own);
-    if (entry.isFile()) return this.file(from, to, own);
+    if (entry.isFile()) return this.file(from, to, own, tracked);
   }
 
   private async repository(top: string, to: string): Promise<void> {
@@ -127,7 +140,7 @@ class Filling {
     if (own) this.plan.baseline.set(from, { kind: "link", mode: 0o777, bytes }, stampOf(lstatSync(to)));
   }
 
-  private file(from: string, to: string, own: boolean): Promise<void> | void {
+  private file(from: string, to: string, own: boolean, tracked?: Tracked): Promise<void> | void {
     const source = openSync(from, READ_FLAGS);
     let stats: Stats;
     let bytes = this.plan.unsaved.get(from);
@@ -149,6 +162,10 @@ class Filling {
       // Build tools go by these times, and find their outputs as fresh or stale as in the workspace.
       if (!this.plan.unsaved.has(from)) futimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
       if (!own) return;
+      if (tracked?.index.vouchesFor(tracked.entry, stats) && !this.plan.unsaved.has(from)) {
+        const known = this.unchanged.get(tracked.index) ?? new Map();
+        this.unchanged.set(tracked.index, known.set(tracked.entry, fstatSync(target, { bigint: true })));
+      }
       const made = fstatSync(target);
       this.plan.baseline.set(from, { kind: "file", mode: made.mode & 0o7777, bytes }, stampOf(made));
     } finally {

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { deferred } from "../../../src/base/async.ts";
+import { rewind } from "../../../src/chat/rewind.ts";
 import { findExecutables, pathFolders } from "../../../src/disk/executables.ts";
 import { defineTool } from "../../../src/tools/tool.ts";
 import { makeFolders, writeFiles } from "../../support/app.ts";
@@ -167,4 +168,53 @@ test("a copy that cannot be made fails each call with the cause", async () => {
   const { call } = tryIn(world);
   expect((await call("write", { path: "a.txt", content: "a" })).text).toContain("holds the home folder");
   expect([existsSync(join(home, "a.txt")), storedCopies(world)]).toEqual([false, []]);
+});
+
+test("git finds a copy's unchanged files unchanged without reading them, and still sees every change", async () => {
+  const unsaved = { bytes: Buffer.from("B\n"), since: Date.now() + 60_000 };
+  const documents = {
+    unsavedPaths: async () => [join(world.workspace, "b.txt")],
+    unsaved: async (path) => (path === join(world.workspace, "b.txt") ? unsaved : undefined),
+  };
+  const world = await project({ files: { "c.txt": "c\n", "d.txt": "d\n" }, ports: { documents } });
+  // Git does not vouch for a file that is as new as its index.
+  const later = new Date(Date.now() + 2_000);
+  utimesSync(join(world.workspace, ".git/index"), later, later);
+  writeFiles(world.workspace, { "c.txt": "CC\n" });
+  const { sh } = tryIn(world);
+  // Unlike status, diff-files goes by the stats alone.
+  expect(await sh("git diff-files --name-only; git fsck --no-progress")).toBe("exit 0\nb.txt\nc.txt");
+  expect(await sh("echo DD > d.txt; git status --short")).toBe("exit 0\n M b.txt\n M c.txt\n M d.txt");
+});
+
+test("a rewind in a try takes back its commands' changes in the copy only", async () => {
+  const world = await project();
+  const { side, sh, changes, apply } = tryIn(world);
+  await sh("echo tried > b.txt");
+  await apply();
+  await sh("rm a.txt");
+  const before = fingerprint(world.workspace);
+  await rewind(world.app.files.review, side.chat);
+  expect(await changes()).toEqual([]);
+  await rewind(world.app.files.review, side.chat);
+  expect([await sh("cat b.txt"), fingerprint(world.workspace)]).toEqual(["exit 0\nb", before]);
+});
+
+test("dependencies can be replaced, moved with their package or held to reading, and the workspace keeps its own", async () => {
+  const inPackage = Object.entries(DEPENDENCIES).map(([name, text]) => [`app/${name}`, text]);
+  const world = await project({ files: { ...DEPENDENCIES, ...Object.fromEntries(inPackage) } });
+  const before = fingerprint(world.workspace);
+  const { sh } = tryIn(world);
+  expect(await sh("cat node_modules/dep/1.js; touch node_modules/x", { access: "read-only" })).toMatch(
+    /= 1;.*Read-only/s,
+  );
+  expect(await sh("rm -r node_modules/dep && mkdir node_modules/dep && echo 1 > node_modules/dep/new.js")).toBe(
+    "exit 0",
+  );
+  expect(await sh("ls node_modules/dep")).toBe("exit 0\nnew.js");
+  expect(await sh(`mv app old && mkdir app && ln -s "${world.workspace}/node_modules" app/node_modules`)).toBe(
+    "exit 0",
+  );
+  expect(await sh("touch app/node_modules/x && ls node_modules")).toBe("exit 0\ndep\nx");
+  expect(fingerprint(world.workspace)).toEqual(before);
 });
