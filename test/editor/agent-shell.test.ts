@@ -113,3 +113,25 @@ echo '{ "eslint.runtime": "./tools/node" }' > .vscode/settings.json`;
   expect(editor.read(".git/config")).toContain("hooksPath");
   expect(editor.read(".vscode/settings.json")).toContain("eslint.runtime");
 });
+
+test("a workspace setting that the user changes while a command is busy writing stays", async () => {
+  editor.model.script(
+    call("shell", {
+      command: "until [ -e enough ]; do seq 500 > log; sleep 0.01; done # rm .vscode",
+      yieldMs: 120_000,
+    }),
+    "It has ended.",
+  );
+  await say("Keep writing");
+  await (await button("Send to Background")).waitFor();
+  await editor.palette("Preferences: Open Workspace Settings (JSON)");
+  await editor.page.locator(".editor-instance .view-line", { hasText: "eslint.runtime" }).click();
+  await editor.page.keyboard.press("End");
+  await editor.page.keyboard.type(" // mine");
+  await editor.page.keyboard.press("Control+s");
+  await expect.poll(() => editor.page.locator(".tab.dirty").count()).toBe(0);
+  await expect.poll(() => editor.read(".vscode/settings.json")).toContain("// mine");
+  writeFiles(editor.workspace, { enough: "" });
+  await answer("It has ended.");
+  expect(editor.read(".vscode/settings.json")).toContain("// mine");
+});
