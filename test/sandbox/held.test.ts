@@ -12,6 +12,7 @@ const BRANCHES = `mkdir .vscode; echo '{"git.path": "main"}' > .vscode/settings.
   git switch -qc other; echo '{"git.path": "other"}' > .vscode/settings.json; git commit -qam other; git switch -q main`;
 const ONLY_ON_OTHER = `${REPOSITORY}; git switch -qc other; mkdir .vscode
   echo '{"git.path": "other"}' > .vscode/settings.json; git add -A; git commit -qm other; git switch -q main`;
+const MINE = `echo '{"git.path": "mine"}' > .vscode/settings.json`;
 const COMMITTED = "git show HEAD:.vscode/settings.json";
 
 describe("what would make the user's git run a program", () => {
@@ -198,6 +199,27 @@ describe("a checkout that changes .vscode", () => {
     expect(world.outside("git status --porcelain")).toBe("");
     expect(await world.shell("git switch -q main")).toBe("exit 0");
     expect(world.read(".vscode/settings.json")).toContain("main");
+  });
+
+  test("that stops at a conflict is not refused without a warning", async () => {
+    const world = await repositoryApp(`${BRANCHES}; ${MINE}; git commit -qam mine`);
+    world.answerApprovals("deny");
+    expect(await world.shell("git merge other")).toMatch(/CONFLICT.*Do not commit that file/s);
+  });
+
+  test("does not hide the user's edit from git when only a restore is refused", async () => {
+    const world = await repositoryApp(`${BRANCHES}; ${MINE}`);
+    world.answerApprovals("deny");
+    expect(await world.shell("git restore .vscode")).not.toContain("newer version");
+    expect(world.outside("git status --porcelain")).toBe(" M .vscode/settings.json\n");
+  });
+
+  test("is skipped again when a second try is refused too", async () => {
+    const world = await repositoryApp(BRANCHES);
+    world.answerApprovals("deny");
+    await world.shell("git switch -q other");
+    await world.shell("git update-index --no-skip-worktree .vscode/settings.json && git restore .vscode");
+    expect(world.outside(`echo b > a; git commit -qam b; ${COMMITTED}`)).toContain("other");
   });
 
   test("asks nothing when only looks differ", async () => {

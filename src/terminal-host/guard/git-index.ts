@@ -72,6 +72,16 @@ export async function setSkipped(confine: readonly string[], path: string, skipp
   return false;
 }
 
+/** An entry has its object, two bytes of flags and its name. One that git skips has two more, and so is not found. */
+function hasPlainEntry(index: Buffer, id: Buffer, name: string): boolean {
+  const end = Buffer.from(`${name}\0`);
+  for (let at = index.indexOf(id); at >= 0; at = index.indexOf(id, at + 1)) {
+    const start = at + id.length + 2;
+    if (end.equals(index.subarray(start, start + end.length))) return true;
+  }
+  return false;
+}
+
 /** Whether the command has moved the index past the file's version. `earlier` are the indexes from before it ran. */
 export async function isBehindIndex(
   confine: readonly string[],
@@ -79,9 +89,14 @@ export async function isBehindIndex(
   earlier: readonly Buffer[],
 ): Promise<boolean> {
   if (kind === "hook" || kind === "pointer" || path.includes("/.git/")) return false;
-  const [, hex] = /^\d+ (\w+) 0\t/.exec((await git(confine, path, ["ls-files", "--stage"])) ?? "") ?? [];
+  const listed = await git(confine, path, ["ls-files", "--stage", "-z"]);
+  const [, hex, stage, name = ""] = /^\d+ (\w+) (\d)\t([^\0]+)/.exec(listed ?? "") ?? [];
   if (!hex) return false;
+  // In a conflict, adding the file as it is would drop the other side.
+  if (stage !== "0") return true;
   const id = Buffer.from(hex, "hex");
+  // As after `git stash` or `git restore`: it is the file that is ahead, with an edit that git must go on seeing.
+  if (earlier.some((index) => hasPlainEntry(index, id, name))) return false;
   const isOf = (state: FileState | undefined): boolean =>
     Boolean(state && blobIds(state).some((own) => own.equals(id)));
   return !isOf(before) && (isOf(after) || !earlier.some((index) => index.includes(id)));

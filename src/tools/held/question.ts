@@ -139,7 +139,7 @@ export function gitWarning(held: Held): string | undefined {
   if (failed?.length)
     return `Git has a newer version of ${namesOf(held, failed)} than the file, and could not be told to skip it. Do not commit that file: it would undo the newer version.`;
   if (!skipped?.length) return undefined;
-  return `Git has a newer version of ${namesOf(held, skipped)} than the file. So that no commit undoes it, git now skips the file: it shows no change to it, and will not switch to yet another version. \`git update-index --no-skip-worktree FILE && git checkout -- FILE\` takes git's version.`;
+  return `Git has a newer version of ${namesOf(held, skipped)} than the file. So that no commit undoes it, git now skips the file: it shows no change to it, and will not switch to a branch with any other version, not even back. \`git update-index --no-skip-worktree FILE && git checkout -- FILE\` takes git's version.`;
 }
 
 export type Verdict = "allowed" | "denied" | "never" | "waiting";
