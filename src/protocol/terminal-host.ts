@@ -204,8 +204,8 @@ export interface HostMethods {
   /** The user is being asked. */
   routeShown(params: { questionId: number }): void;
   answerRoute(params: { questionId: number; answer: RouteAnswer }): void;
-  /** Writes held changes that the user has allowed. False if a file is no longer as they saw it. */
-  releaseHeld(params: { changes: Release[]; confine: readonly string[] }): boolean;
+  /** Writes held changes that the user has allowed. False if a file is no longer as they saw it, or the record `id` is gone. */
+  releaseHeld(params: { id: string; changes: Release[]; confine: readonly string[] }): boolean;
   /** The editor or a file tool is about to write these bytes, one character each, or has. */
   vouch(params: { path: string; data: string; written: boolean }): void;
   attach(params: ById & Size): void;

@@ -66,7 +66,7 @@ export function createHandlers(table: ProcessTable, reads: Reads, loopbacks: Loo
     joinLoopback: (request) => loopbacks.prepare(request),
     routeShown: ({ questionId }) => loopbacks.routes.markShown(questionId),
     answerRoute: ({ questionId, answer }) => loopbacks.routes.answer(questionId, answer),
-    releaseHeld: ({ changes, confine }) => table.guard.release(changes, confine),
+    releaseHeld: ({ id, changes, confine }) => table.guard.release(id, changes, confine),
     vouch: ({ path, data, written }) => table.guard.vouch(path, data, written),
     attach: ({ id, ...size }) => table.get(id).attach(size),
     detach({ id }) {

@@ -46,6 +46,8 @@ interface Needs {
 interface Review {
   held: Held;
   done: Promise<void>;
+  /** Aborted when its command has taken the change back. */
+  withdrawn: AbortController;
 }
 
 /** After a reload, only the log knows which call started a process that has ended. */
@@ -138,10 +140,15 @@ export class HeldChanges {
   }
 
   private async start(wanted: (held: Held) => boolean): Promise<void> {
+    for (const { held, withdrawn } of [...this.reviews.values()]) {
+      if (wanted(held) && !(await this.records.isWaiting(held))) withdrawn.abort();
+    }
     for (const held of (await this.records.waiting()).filter(wanted)) {
       if (this.reviews.has(held.id) || this.closing.signal.aborted) continue;
-      const done = this.review(held)
+      const withdrawn = new AbortController();
+      const done = this.review(held, AbortSignal.any([withdrawn.signal, this.closing.signal]))
         .catch((error) => {
+          if (withdrawn.signal.aborted) return;
           // The window that runs the chat asks.
           if (this.closing.signal.aborted || codeOf(error) === "chat-busy") return;
           this.needs.ports.notify(
@@ -150,12 +157,12 @@ export class HeldChanges {
           );
         })
         .finally(() => this.reviews.delete(held.id));
-      this.reviews.set(held.id, { held, done });
+      this.reviews.set(held.id, { held, done, withdrawn });
     }
   }
 
-  private async review(held: Held): Promise<void> {
-    const verdict = await this.decide(held);
+  private async review(held: Held, signal: AbortSignal): Promise<void> {
+    const verdict = await this.decide(held, signal);
     if (!verdict) return;
     const [note, warning] = [outcomeNote(held, verdict), verdict === "allowed" ? undefined : gitWarning(held)];
     const chat = await this.chatOf(held);
@@ -168,7 +175,7 @@ export class HeldChanges {
   }
 
   /** An answer covers the lines that the user saw. If applying them has come to mean more, they are asked again. */
-  private async decide(held: Held): Promise<Verdict | undefined> {
+  private async decide(held: Held, signal: AbortSignal): Promise<Verdict | undefined> {
     let allowed: string | undefined;
     for (let tries = 0; await this.records.isWaiting(held); tries++) {
       if (tries === MAX_TRIES) throw new Error("Its files keep changing.");
@@ -183,7 +190,7 @@ export class HeldChanges {
       const chat = await this.chatOf(held);
       const stakes = stakesOf(proposals);
       const answer =
-        !never && (await this.ask(held, chat, questionFor(held, proposals, chat?.access ?? "workspace-write")));
+        !never && (await this.ask(held, chat, questionFor(held, proposals, chat?.access ?? "workspace-write"), signal));
       if (answer === false) return this.records.keepRefused(held).then(() => (never ? "never" : "denied"));
       if (answer) allowed = stakes;
     }
@@ -201,29 +208,34 @@ export class HeldChanges {
       writes: (path) => changes.some((change) => change.path === path),
     });
     try {
-      return await host.request("releaseHeld", { changes, confine: held.confine });
+      return await host.request("releaseHeld", { id: held.id, changes, confine: held.confine });
     } finally {
       await watch?.end();
     }
   }
 
   /** Resolves with `undefined` if the chat ends first, as a background task does. */
-  private async ask(held: Held, chat: Chat | undefined, request: ApprovalRequest): Promise<boolean | undefined> {
+  private async ask(
+    held: Held,
+    chat: Chat | undefined,
+    request: ApprovalRequest,
+    signal: AbortSignal,
+  ): Promise<boolean | undefined> {
     if (!chat) {
       const asker = held.owner.kind === "plugin" ? held.owner.id : "Outrigger";
-      return abortable(this.needs.ports.confirm(asker, request), this.closing.signal);
+      return abortable(this.needs.ports.confirm(asker, request), signal);
     }
     const ended = new AbortController();
     const listener = chat.onDispose(() => ended.abort());
     const { callId = "", turn = 0 } = this.client.find(held.processId)?.membership ?? {};
-    const asker = { callId, turn, step: 0, signal: AbortSignal.any([ended.signal, this.closing.signal]) };
+    const asker = { callId, turn, step: 0, signal: AbortSignal.any([ended.signal, signal]) };
     try {
       const answer = await chat.use(
         () => chat.role.requestApproval?.(request, asker) ?? chat.replies.requestApproval(request, asker),
       );
       return answer !== "deny";
     } catch (error) {
-      if (!ended.signal.aborted || this.closing.signal.aborted) throw error;
+      if (!ended.signal.aborted || signal.aborted) throw error;
       this.ended.add(chat);
       return undefined;
     } finally {

@@ -13,6 +13,7 @@ const BRANCHES = `mkdir .vscode; echo '{"git.path": "main"}' > .vscode/settings.
 const ONLY_ON_OTHER = `${REPOSITORY}; git switch -qc other; mkdir .vscode
   echo '{"git.path": "other"}' > .vscode/settings.json; git add -A; git commit -qm other; git switch -q main`;
 const MINE = `echo '{"git.path": "mine"}' > .vscode/settings.json`;
+const UNTIL_GO = "until rm go 2>/dev/null; do sleep 0.05; done";
 const COMMITTED = "git show HEAD:.vscode/settings.json";
 
 describe("what would make the user's git run a program", () => {
@@ -220,6 +221,34 @@ describe("a checkout that changes .vscode", () => {
     await world.shell("git switch -q other");
     await world.shell("git update-index --no-skip-worktree .vscode/settings.json && git restore .vscode");
     expect(world.outside(`echo b > a; git commit -qam b; ${COMMITTED}`)).toContain("other");
+  });
+
+  test.for([
+    ["a stash", MINE, "git stash -q", "git stash pop -q"],
+    ["another branch", ":", "git switch -q other", "git switch -q main"],
+  ])("and back, around a long step on %s, leaves no trace and no question", async ([, setUp, there, back]) => {
+    const world = await repositoryApp(`${BRANCHES}; ${setUp}`);
+    const state = () => world.outside("git status --porcelain -b; git ls-files -v; cat .vscode/*");
+    const before = state();
+    const result = world.shell(`${there}; ${UNTIL_GO}; ${back}`);
+    await world.question();
+    world.outside("touch go");
+    await expect.poll(() => world.chat.state.approvals, { timeout: 15_000 }).toEqual([]);
+    expect(await result).toBe("exit 0");
+    expect(state()).toBe(before);
+  });
+
+  test("and back still asks about the rest while the command runs on", async () => {
+    const world = await repositoryApp(BRANCHES);
+    const id = await world.start(
+      `git switch -q other; echo '{}' > .vscode/launch.json; ${UNTIL_GO}; git switch -q main; sleep 300`,
+    );
+    await world.question();
+    const asked = world.answerApprovals("deny");
+    world.outside("touch go");
+    await expect.poll(() => world.outside("git ls-files -v .vscode")[0], { timeout: 15_000 }).toBe("H");
+    await world.act("kill", id);
+    expect(asked.map(({ need }) => need.files)).toMatchObject([[{ name: ".vscode/launch.json" }]]);
   });
 
   test("asks nothing when only looks differ", async () => {

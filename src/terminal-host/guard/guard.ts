@@ -101,11 +101,13 @@ export class Guard {
     });
   }
 
-  /** Writes what the user has allowed. Resolves with false, and writes nothing, if a file has changed since they saw it. */
-  release(changes: readonly Release[], confine: readonly string[]): Promise<boolean> {
+  /** Writes what the user has allowed. Resolves with false, and writes nothing, if a file or the record has changed since. */
+  release(id: string, changes: readonly Release[], confine: readonly string[]): Promise<boolean> {
     return this.inTurn(async () => {
       const { baseline, commands } = this.inspector;
       if (commands.length > 0) this.inspector.look();
+      for (const command of commands) this.inspector.lookAtCopies(command);
+      if (!this.inspector.isWaiting(id)) return false;
       if (changes.some(({ path, expected }) => !sameState(readState(path), expected))) return false;
       const known = baseline.survey();
       for (const { path, kind, after, aside, expected } of changes) {
@@ -116,6 +118,7 @@ export class Guard {
         baseline.accept(path, state && { kind, state }, "command");
       }
       baseline.adoptBeyond(known);
+      for (const command of commands) this.inspector.lookAtCopies(command);
       this.follow();
       for (const { path, skipped } of changes) if (skipped) await setSkipped(confine, path, false);
       return true;

@@ -12,7 +12,7 @@ import { Writer } from "./writer.ts";
 export type CommandFacts = Pick<Held, "owner" | "processId" | "command">;
 
 export interface CommandEvents {
-  /** A record has been stored. */
+  /** A record has been stored or withdrawn. */
   held(): void;
   /** A file that could run a program has changed, and the command was not its writer. */
   changedOutside(path: string): void;
@@ -42,7 +42,13 @@ export class GuardedCommand {
   /** Git's indexes as it found them. */
   indexes: Buffer[] = [];
   /** What it has had held so far. */
-  readonly held: HeldChange[] = [];
+  held: HeldChange[] = [];
+  /** Of those, the ones that it still sees in a copy, and so can take back. */
+  readonly withheld = new Map<HeldChange, PrivateCopy>();
+  /** Its records, whether answered or not. */
+  readonly records = new Set<Held>();
+  /** Files that git was told to skip for a change that it has taken back. */
+  readonly toUnskip = new Set<string>();
   /** Since when it has changes that are not settled. */
   unsettledSince: number | undefined;
   disarmed = 0;

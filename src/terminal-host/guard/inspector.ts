@@ -1,5 +1,6 @@
 // Compares the control files with the baseline, finds who changed them, and turns a command's changes into a record.
 import { randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt, logFailure } from "../../base/errors.ts";
 import { moveFile, readState, removeIfEmpty, setAside, writeState } from "../../disk/file-state.ts";
@@ -108,7 +109,12 @@ export class Inspector {
       });
     });
     if (rest.length > 0) command.unsettledSince ??= Date.now();
+    this.withdraw(command);
     return rest;
+  }
+
+  isWaiting(id: string): boolean {
+    return existsSync(this.recordFile(id));
   }
 
   /** Accepts what is harmless, and puts the rest back and into a record. */
@@ -116,6 +122,10 @@ export class Inspector {
     const { confine } = command.spec;
     const skipped = new Map<string, boolean>();
     const preview = this.collect(command, ended);
+    for (const path of command.toUnskip) {
+      command.toUnskip.delete(path);
+      await setSkipped(confine, path, false);
+    }
     // First, so that the tree is never behind the index unmarked. A git that was still at work may have dropped a mark.
     const stillHeld = ended ? command.held.filter(({ path, before }) => sameState(readState(path), before)) : [];
     for (const change of [...preview, ...stillHeld]) {
@@ -163,29 +173,54 @@ export class Inspector {
       if (!held) return;
       if (change.after?.type === "large") held.aside = setAside(change.source, change.path);
       copy.agree(held.aside ? { ...change, after: undefined } : change, true);
+      if (!held.aside) command.withheld.set(held, copy);
     });
     each(inPlace, (change) => {
       if (readState(change.path)?.type === "large") putBack(change, change.before);
     });
     for (const change of changes) change.skipped = skipped.get(change.path);
-    const id = `${Date.now()}-${randomUUID()}`;
-    const { facts, spec } = command;
-    const held: Held = {
-      version: 1,
-      id,
-      ...facts,
-      roots: spec.roots,
-      confine: spec.confine,
-      uncertain: inPlace.length > 0,
-      changes,
-    };
-    // On a full disk the change is lost, and still must not stay in effect.
-    attempt(() => writeAtomicSync(join(this.records, `${id}.json`), Buffer.from(JSON.stringify(held))));
+    const { roots, confine } = command.spec;
+    this.store(command, { version: 1, ...command.facts, roots, confine, uncertain: inPlace.length > 0, changes });
     each(inPlace, (change) => {
       if (!sameState(readState(change.path), change.before)) putBack(change, change.before);
     });
     command.held.push(...changes);
     command.events?.held();
+  }
+
+  /** As in `git stash; npm test; git stash pop`. Allowing the first step afterwards would undo the last. */
+  private withdraw(command: GuardedCommand): void {
+    const takenBack: HeldChange[] = [];
+    for (const [change, copy] of command.withheld) {
+      if (copy.withholds(change.path)) continue;
+      command.withheld.delete(change);
+      if (!sameState(readState(change.path), change.after)) takenBack.push(change);
+    }
+    if (takenBack.length === 0) return;
+    const stands = (change: HeldChange): boolean => !takenBack.includes(change);
+    command.held = command.held.filter(stands);
+    // Not at once, since the command's own git may still need the index.
+    for (const { path, skipped } of takenBack) if (skipped) command.toUnskip.add(path);
+    command.unsettledSince ??= Date.now();
+    each([...command.records], (held) => {
+      const changes = held.changes.filter(stands);
+      if (changes.length === held.changes.length || !this.isWaiting(held.id)) return;
+      command.records.delete(held);
+      rmSync(this.recordFile(held.id));
+      if (changes.length > 0) this.store(command, { ...held, changes });
+    });
+    command.events?.held();
+  }
+
+  private store(command: GuardedCommand, record: Omit<Held, "id">): void {
+    const held = { ...record, id: `${Date.now()}-${randomUUID()}` };
+    command.records.add(held);
+    // On a full disk the change is lost, and still must not stay in effect.
+    attempt(() => writeAtomicSync(this.recordFile(held.id), Buffer.from(JSON.stringify(held))));
+  }
+
+  private recordFile(id: string): string {
+    return join(this.records, `${id}.json`);
   }
 
   private attribute(sighting: Sighting, change: OpenChange | undefined): void {

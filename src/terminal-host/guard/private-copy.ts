@@ -108,6 +108,10 @@ export class PrivateCopy {
     else this.withheld.delete(name);
   }
 
+  withholds(path: string): boolean {
+    return this.withheld.has(path.slice(this.path.length + 1));
+  }
+
   release(): void {
     if (spares.has(this.path)) rmSync(this.copy, { recursive: true, force: true });
     else spares.set(this.path, this.copy);
