@@ -118,7 +118,7 @@ export class HeldChanges {
     if (end) this.seen.delete(id);
     else this.seen.set(id, { held, outside: changedOutside.length });
     for (const path of end ? [] : changedOutside.slice(known.outside)) {
-      const text = `${path} changed while “${oneLine(info.title, 60)}” ran. The command wrote nothing then, so the change is taken as yours and stays.`;
+      const text = `${path} changed while “${oneLine(info.title, 60)}” ran. The command wrote no file then, so the change is taken as yours and stays.`;
       this.needs.chats.find(owner.id)?.record({ type: "notice", level: "info", text });
     }
     const crashed = end?.reason === "crash" && info.sandbox !== undefined;

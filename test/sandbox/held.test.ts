@@ -306,6 +306,20 @@ describe("the user's own edits during a command", () => {
     expect(asked).toEqual([]);
   });
 
+  test("stay, as does their checkout, while a server prints its log", async () => {
+    const world = await repositoryApp(ONLY_ON_OTHER);
+    const asked = world.answerApprovals("deny");
+    const id = await world.start(`node -e 'setInterval(() => console.log("GET / 200 ".repeat(50)), 2)'`);
+    await world.until(id, "GET");
+    world.outside("sleep 0.6; git config alias.st status; git switch -q other; sleep 0.6");
+    await world.act("kill", id);
+    await world.ended(id);
+    expect(world.outside("git config alias.st || true; cat .vscode/* || true; git ls-files -v .vscode")).toBe(
+      'status\n{"git.path": "other"}\nH .vscode/settings.json\n',
+    );
+    expect(asked).toEqual([]);
+  });
+
   test("are kept when the command's change to the same file is allowed", async () => {
     const world = await repositoryApp(`mkdir .vscode; seq 9 > .vscode/settings.json; ${REPOSITORY}`);
     const result = world.shell("sed -i s/1/command/ .vscode/settings.json");

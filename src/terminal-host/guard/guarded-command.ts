@@ -9,6 +9,9 @@ import type { CopyChange, PrivateCopy } from "./private-copy.ts";
 import { type Control, isControl } from "./survey.ts";
 import { Writer } from "./writer.ts";
 
+/** A file is written under another name at most this long before it takes its place. */
+const NEW_MS = 1_000;
+
 export type CommandFacts = Pick<Held, "owner" | "processId" | "command">;
 
 export interface CommandEvents {
@@ -87,11 +90,12 @@ export class GuardedCommand {
     if (!entry || now?.state.type !== "file" || entry.ino !== now.inode) return true;
     const inPlace = entry.ino === last.inode;
     const bytes = changedBytes(inPlace ? textOf(last.state) : "", now.state.data);
-    return this.writer.mayHaveWritten(
-      bytes,
-      dirname(path),
-      Math.min(entry.mtimeMs, inPlace ? last.at : entry.birthtimeMs),
-    );
+    // A file may get the number of the one that it replaces, and a tiny one may lie in its inode and have no page.
+    const isNew = inPlace
+      ? entry.birthtimeMs > last.at || textOf(last.state) === ""
+      : entry.birthtimeMs > last.at - NEW_MS;
+    const since = Math.min(entry.mtimeMs, inPlace ? last.at : entry.birthtimeMs);
+    return this.writer.mayHaveWritten(bytes, dirname(path), since, isNew && bytes > 0 && entry.blocks > 1);
   }
 }
 

@@ -5,6 +5,8 @@ import { attempt } from "../../base/errors.ts";
 const KEPT_SAMPLES = 64;
 /** Btrfs, XFS, ZFS and bcachefs, on which `cp` shares a file's blocks and writes nothing. */
 const CLONING = [0x9123683e, 0x58465342, 0x2fc12fc1, 0xca451a4e];
+/** Ext4, Btrfs, XFS and F2FS, on which filling a new file always counts as dirtying pages. */
+const COUNTING_PAGES = [0xef53, 0x9123683e, 0x58465342, 0xf2f52010];
 
 type Bound = "least" | "most";
 
@@ -57,13 +59,18 @@ export class Writer {
     return this.pid === undefined ? undefined : (read() ?? read());
   }
 
-  /** False only if the command has certainly not put that many bytes into a file in `folder` since then. */
-  mayHaveWritten(bytes: number, folder: string, since: number): boolean {
+  /**
+   * False only if the command has certainly not put that many bytes into a file in `folder` since then. With `newPages`
+   * they cannot have gone into a page that was dirty already, so what it wrote to its output and sockets does not count.
+   */
+  mayHaveWritten(bytes: number, folder: string, since: number, newPages: boolean): boolean {
     const then = this.samples.findLast(({ at }) => at <= since);
-    const clones = CLONING.includes(attempt(() => statfsSync(folder).type) ?? 0);
+    const system = attempt(() => statfsSync(folder).type) ?? 0;
+    const clones = CLONING.includes(system);
     const wroteLess = (now: Counts | undefined): boolean => {
       if (!then || !now || now.dirtied !== then.dirtied || (clones && now.read !== then.read)) return false;
-      return now.written >= then.written && now.written - then.written < bytes;
+      const written = now.written - then.written;
+      return written >= 0 && (written < bytes || (newPages && COUNTING_PAGES.includes(system)));
     };
     // Twice, since one reading misses a process that gets another parent meanwhile.
     return !(wroteLess(this.count("most")) && wroteLess(this.count("most")));
