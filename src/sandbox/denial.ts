@@ -1,5 +1,5 @@
 import { clipMiddle } from "../base/text.ts";
-import { within } from "../disk/git-layout.ts";
+import { entryAt, within } from "../disk/git-layout.ts";
 import type { Grant } from "../protocol/access.ts";
 import type { WorkingSandbox } from "./status.ts";
 
@@ -28,13 +28,26 @@ export interface Evidence {
 
 const askFor = (argument: string): string => `If it is needed, run it again with ${argument} and a justification.`;
 
+/** Of the real /tmp a command on Linux sees only the folders that hold the workspace or the home folder. */
+function isInOwnTmp(sandbox: WorkingSandbox["kind"], { roots, home = "" }: Grant, path: string): boolean {
+  const real = [...roots, home].flatMap((folder) => /^\/tmp\/[^/]+/.exec(folder) ?? []);
+  return sandbox === "bubblewrap" && within("/tmp", path) && !real.some((folder) => within(folder, path));
+}
+
+/** A path that the command names and cannot see, although it is in the real /tmp. */
+function unseenInTmp(sandbox: WorkingSandbox["kind"], grant: Grant, command: string): string | undefined {
+  const opened = [...(grant.readable ?? []), ...(grant.writable ?? [])];
+  const isOpen = (path: string): boolean => opened.some((given) => within(given, path) || within(path, given));
+  return command
+    .match(/(?<![\w./~}-])\/tmp\/[\w.+@-][\w./+@-]*/g)
+    ?.find((path) => isInOwnTmp(sandbox, grant, path) && !isOpen(path) && entryAt(path));
+}
+
 function explainWrites(sandbox: WorkingSandbox["kind"], grant: Grant, text: string, written: readonly string[]) {
   const open = [...(grant.access === "read-only" ? [] : grant.roots), ...(grant.writable ?? []), "/dev"];
-  // Of the real /tmp a command sees only the folders that hold the workspace or the home folder.
-  const real = [...grant.roots, grant.home ?? ""].flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []);
-  const isTemporary = (path: string): boolean =>
-    sandbox === "bubblewrap" && within("/tmp", path) && !real.some((folder) => within(folder, path));
-  const refused = written.find((path) => !isTemporary(path) && !open.some((folder) => within(folder, path)));
+  const refused = written.find(
+    (path) => !isInOwnTmp(sandbox, grant, path) && !open.some((folder) => within(folder, path)),
+  );
   if (!refused && !NO_WRITE[sandbox].test(text)) return undefined;
   if (grant.access === "read-only") {
     return `The sandbox is read-only: a command may write only $TMPDIR. ${askFor('access: "workspace-write"')}`;
@@ -70,7 +83,10 @@ function hiddenIn(text: string, { hidden, readable = [], writable = [], roots, h
 export function explainDenial(sandbox: WorkingSandbox["kind"], grant: Grant, evidence: Evidence): string | undefined {
   const text = clipMiddle(evidence.output, MAX_SCANNED_CHARS);
   const hidden = hiddenIn(`${evidence.command}\n${text}`, grant);
+  const unseen = unseenInTmp(sandbox, grant, evidence.command);
   const notes = [
+    unseen &&
+      `The sandbox has its own /tmp, so the command did not see or change the real ${unseen}. ${askFor('readable: ["PATH"] or writable: ["PATH"]')}`,
     explainWrites(sandbox, grant, text, evidence.written ?? []),
     sandbox === "bubblewrap" &&
       BUSY.test(text) &&

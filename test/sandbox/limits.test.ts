@@ -34,6 +34,15 @@ describe("the model is told which limit a command met", () => {
       .toMatch(/exit 0.*only the workspace/s);
   });
 
+  test("when it names a file in the real /tmp, which it can then ask for", async () => {
+    const world = await repositoryApp();
+    const folder = mkdtempSync("/tmp/outrigger-report-");
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    expect(await world.shell(`ls ${folder} | wc -l`)).toMatch(/^exit 0.*own \/tmp.*outrigger-report.*readable: \[/s);
+    world.answerApprovals("allow");
+    expect(await world.shell(`ls ${folder}`, { readable: [folder] })).toBe("exit 0");
+  });
+
   test("and nothing when it met none", async () => {
     const world = await repositoryApp();
     expect(

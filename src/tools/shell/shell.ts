@@ -22,7 +22,7 @@ const NEEDS_TERMINAL =
   /terminal is required|not a (?:tty|terminal)|no tty|\/dev\/tty|could not read (?:Username|Password)|EOFError/i;
 
 const DESCRIPTION = `Runs a bash command. The result starts with one status line: "exit <code>", "signal <NAME>", "timeout", or "running <id>" if it goes on in the background, where the process tool follows it. Long output keeps its start and end.
-cd carries over to the next command; variables do not. No pager or editor opens. Standard input is empty unless pty or background is set, or yieldMs is below its default. Children left behind by & end with the command: use background instead.`;
+cd carries over to the next command; variables do not. No pager or editor opens. Standard input is empty unless pty or background is set, or yieldMs is below its default. Children left behind by & end with the command: use background instead. A sandbox on Linux has its own /tmp, which the user and your other tools do not see.`;
 
 /** Starts to collect the answers about what a process has had held. The second call waits for those of an ended one. */
 export type HeldNotes = (processId: string) => (info: ProcessInfo, signal: AbortSignal) => Promise<string[]>;
