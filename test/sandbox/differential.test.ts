@@ -57,7 +57,7 @@ const SCENARIOS: Record<string, Scenario> = {
       "echo b > a && git stash && git stash apply",
       "git clean -fd",
       "git mv a b && git commit -am moved",
-      "rm -rf .git && git init && git add -A && git commit -m anew",
+      ["rm -rf .git && git init && git add -A && git commit -m anew", { asks: 1 }],
     ],
   },
   "git: remotes": {
