@@ -17,7 +17,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { copyFile, readFile, utimes, writeFile } from "node:fs/promises";
-import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { codeOf, OutriggerError } from "../../base/errors.ts";
 import { intoCopy } from "../../disk/copy-paths.ts";
 import { entryAt, repositoryAt } from "../../disk/git-layout.ts";
@@ -59,6 +59,15 @@ function isSmall(folder: string, left = { ...COPY_LIMITS.smallFolder }): boolean
     left.bytes -= entryAt(join(folder, entry.name))?.size ?? 0;
     return left.bytes >= 0;
   });
+}
+
+/** With no mount, a link by the workspace's path would lead out of the copy, and a relative one out of its tree nowhere. */
+function retarget(trees: readonly CopyTree[], link: string, target: string): string | undefined {
+  const folder = intoCopy(trees, dirname(link));
+  const meant = resolve(dirname(link), target);
+  const moved = intoCopy(trees, meant);
+  if (resolve(folder, target) === moved) return undefined;
+  return moved === meant ? meant : relative(folder, moved) || ".";
 }
 
 class Filling {
@@ -133,10 +142,7 @@ class Filling {
 
   private link(from: string, to: string, own: boolean): void {
     const bytes = readlinkSync(from, "buffer");
-    const target = `${bytes}`;
-    // With no mount, a link by the workspace's path would lead out of the copy.
-    const moved = !this.plan.mounts && isAbsolute(target) && intoCopy(this.plan.trees, target);
-    symlinkSync(moved && moved !== target ? relative(dirname(to), moved) || "." : bytes, to);
+    symlinkSync((!this.plan.mounts && retarget(this.plan.trees, from, `${bytes}`)) || bytes, to);
     if (own) this.plan.baseline.set(from, { kind: "link", mode: 0o777, bytes }, stampOf(lstatSync(to)));
   }
 
