@@ -6,8 +6,9 @@ import type { Ledger } from "../../review/ledger.ts";
 import { CONFLICT, mergeVersions } from "../../review/merge.ts";
 import { needsOwnConsent } from "../../tools/copy-gate.ts";
 import { shortPath } from "../../tools/files/environment.ts";
-import { chooseChanges } from "../../workspace/copy/changes.ts";
+import { chooseChanges, removeEmptied } from "../../workspace/copy/changes.ts";
 import type { OwnCopy } from "../../workspace/copy/own-copy.ts";
+import type { Chats } from "../chats.ts";
 import { nameFiles } from "../rewind.ts";
 import type { SideChat } from "./side-chat.ts";
 
@@ -41,12 +42,17 @@ function report({ chat, parent }: SideChat, { applied, left }: Applied): void {
 }
 
 /** Merges each file three ways, as a change of the parent's that the user can review. A conflict writes nothing. */
-export async function applyCopy(ledger: Ledger, side: SideChat, paths?: readonly string[]): Promise<Applied> {
+export async function applyCopy(
+  { files: { ledger }, chats }: { files: { ledger: Ledger }; chats: Chats },
+  side: SideChat,
+  paths?: readonly string[],
+): Promise<Applied> {
   const copy = copyOf(side);
   const { parent, chat } = side;
-  if (chat.running)
+  if (chat.running || chats.tasks.of(chat.id).some(({ child }) => child))
     throw new OutriggerError("chat-running", "The side chat is still working. Wait for it, or stop it.");
   const { chosen, named } = await chooseChanges(parent.cwd, await copy.changes(), paths);
+  const { trees } = (await copy.ready()).view;
   const boundary = await parent.workspace.boundary();
   // What a running command of the parent did to a file would be lost under the merge.
   await parent.workspace.checkpoints.look();
@@ -74,6 +80,7 @@ export async function applyCopy(ledger: Ledger, side: SideChat, paths?: readonly
           return version === CONFLICT ? undefined : version;
         });
         if (!merged) return leave("conflict", "It has also changed in the workspace, in the same place.");
+        if (!tried) removeEmptied(trees, boundary.roots, path);
         result.applied.push(path);
         return true;
       } catch (error) {

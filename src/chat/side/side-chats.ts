@@ -134,6 +134,18 @@ export class SideChats {
     return [...this.open.values()].filter(({ copy }) => copy);
   }
 
+  /** How many copies with unapplied work would go with this chat. One that another window has may hold some, so it counts. */
+  async countUnapplied(parentId: string): Promise<number> {
+    let count = 0;
+    for (const id of await this.copies.ids()) {
+      const side = this.open.get(id) ?? this.closed.find((closed) => closed.id === id);
+      const stored = side ? undefined : await this.scratch.read(id).catch(() => undefined);
+      const parent = side?.parent ?? stored?.file.header.parent;
+      if (parent?.id === parentId && (!side || (await side.copy?.holdsWork()))) count++;
+    }
+    return count;
+  }
+
   /** An open side chat, or one that was open before the window reloaded. */
   async get(id: string): Promise<SideChat> {
     const side = this.open.get(id) ?? (await this.inOrder(async () => this.open.get(id) ?? this.restore(id)));

@@ -45,7 +45,10 @@ export function historyCommands(ui: ChatUi): Feature["commands"] {
   }
 
   async function askDelete(id: string, title: string): Promise<void> {
-    const detail = "Its side chats close and its processes end. Your files stay as they are.";
+    const tries = await sideChats.countUnapplied(id);
+    const copies = tries === 1 ? "copy of one side chat" : `copies of ${tries} side chats`;
+    const lost = tries > 0 ? `Changes that you have not applied from the ${copies} are lost. ` : "";
+    const detail = `${lost}Its side chats close and its processes end. Your files stay as they are.`;
     if (await confirm(`Delete the chat “${title}”?`, detail, "Delete")) await chats.delete(id);
   }
 

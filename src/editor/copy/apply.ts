@@ -13,7 +13,7 @@ const pathsOf = (left: Applied["left"], why: string): string[] =>
 
 /** For a program: no dialog. A conflict opens the merge view, which nothing waits for. */
 export async function applyQuietly(app: App, side: SideChat, paths?: readonly string[]): Promise<Applied> {
-  const result = await applyCopy(app.files.ledger, side, paths);
+  const result = await applyCopy(app, side, paths);
   const show = async (): Promise<void> => {
     for (const path of pathsOf(result.left, "conflict").slice(0, MAX_MERGE_VIEWS)) await showConflict(app, side, path);
   };

@@ -1,10 +1,10 @@
 // What differs between a copy and its baseline. Git never runs on a copy: a command may have changed its configuration.
 
-import { readdirSync, type Stats } from "node:fs";
+import { readdirSync, rmdirSync, type Stats } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
-import { OutriggerError } from "../../base/errors.ts";
+import { attempt, OutriggerError } from "../../base/errors.ts";
 import { intoCopy } from "../../disk/copy-paths.ts";
-import { entryAt } from "../../disk/git-layout.ts";
+import { entryAt, realPath } from "../../disk/git-layout.ts";
 import { isInside, resolveLinks } from "../../disk/paths.ts";
 import type { CopyTree } from "../../protocol/access.ts";
 import { contentOf, hasLines, sameVersion, type Version } from "../../review/content.ts";
@@ -101,4 +101,13 @@ export async function chooseChanges(from: string, changes: CopyChange[], given?:
     named.push(meant);
   }
   return { chosen: changes.filter(({ path }) => named.some((one) => isInside(one, path))), named };
+}
+
+/** Removes the empty folders above a deleted file that the copy no longer has, since a file may take their place. */
+export function removeEmptied(trees: readonly CopyTree[], roots: readonly string[], path: string): void {
+  const folder = dirname(path);
+  if (roots.some((root) => isInside(folder, root)) || entryAt(intoCopy(trees, folder))?.isDirectory()) return;
+  if (realPath(folder) !== folder) return;
+  attempt(() => rmdirSync(folder));
+  if (!entryAt(folder)) removeEmptied(trees, roots, folder);
 }

@@ -24,13 +24,17 @@ export class OwnCopies {
     return /^[\w-]+$/.test(id) && existsSync(join(this.store, id));
   }
 
+  async ids(): Promise<string[]> {
+    return (await unlessMissing(readdir(this.store))) ?? [];
+  }
+
   async remove(id: string): Promise<void> {
     if (this.has(id)) await removeCopy(join(this.store, id));
   }
 
   /** Removes the copies that ended windows left, unless their side chat can still come back. */
   async sweep(isWanted: (id: string) => Promise<boolean>): Promise<void> {
-    for (const id of (await unlessMissing(readdir(this.store))) ?? []) {
+    for (const id of await this.ids()) {
       const owner = Number(await unlessMissing(readFile(join(this.store, id, OWNER_FILE), "utf8")));
       if (!(owner > 0 && isAlive(owner)) && !(await isWanted(id))) await this.remove(id);
     }

@@ -16,6 +16,7 @@ import type { Workspace } from "../workspace.ts";
 import { Baseline } from "./baseline.ts";
 import { type CopyChange, changesOf, sidesOf } from "./changes.ts";
 import { fill } from "./fill.ts";
+import { hasCommitsAside } from "./git-state.ts";
 import { type CopyRecord, readRecord, removeCopy, writeRecord } from "./record.ts";
 
 /** Names the process that last used the copy. */
@@ -102,7 +103,9 @@ export class OwnCopy {
     if (!entryAt(join(this.store, this.id, "copy.json"))) return false;
     // A copy that cannot be read may still hold some.
     const changes = await this.changes().catch(() => undefined);
-    return changes?.length !== 0;
+    if (changes?.length !== 0) return true;
+    const { trees } = (await this.opened()).view;
+    return (await Promise.all(trees.map(({ path }) => hasCommitsAside(join(path, ".git"))))).includes(true);
   }
 
   async sides(path: string): Promise<Sides> {

@@ -60,7 +60,7 @@ export function tryIn(world, side = world.app.sideChats.fork(world.chat, { ownCo
       (await call("shell", { command, ...more })).text.trimEnd(),
     changes: async () => (await side.copy.changes()).map(({ path, status }) => `${status} ${short(path)}`),
     async apply(paths?: string[]) {
-      const { applied, left } = await applyCopy(world.app.files.ledger, side, paths);
+      const { applied, left } = await applyCopy(world.app, side, paths);
       return { applied: applied.map(short), left: left.map(({ path, why }) => `${why} ${short(path)}`) };
     },
   };
