@@ -47,6 +47,12 @@ export function asUnknownSource(error: unknown): never {
   throw codeOf(error) === "not-found" ? new OutriggerError("unknown-source", messageOf(error)) : error;
 }
 
+/** Closing a side chat that cannot be woken would remove its copy, unseen and with no way to reopen it. */
+function keepUnlessGone(error: unknown): undefined {
+  if (codeOf(error) === "not-found") return undefined;
+  throw new OutriggerError("bad-store", `Its copy is kept, since it may hold unapplied changes. ${messageOf(error)}`);
+}
+
 /** The parent's last event from before a side chat's last prompt, or else from before the fork. */
 function seenBy(log: ChatLog, parent: Chat, forkedAt: number): number {
   const time = log.range(log.inheritedCount + 1).findLast(({ type }) => type === "user")?.time ?? forkedAt;
@@ -172,12 +178,7 @@ export class SideChats {
       // It may have been on its way back from a reload.
       let side = (await ending) ?? (await this.end(id));
       // One that slept since a reload is woken first, so that Reopen can bring back the work in its copy.
-      if (
-        !side &&
-        !discard &&
-        this.copies.has(id) &&
-        (await this.restore(id).catch(logFailure("A side chat was not read")))
-      )
+      if (!side && !discard && this.copies.has(id) && (await this.restore(id).catch(keepUnlessGone)))
         side = await this.end(id);
       if (side) this.closed.push(Object.assign(side, { ownEvents: ownEventsOf(side.chat) }));
       // One that was promoted meanwhile opens as a chat, and lives on.

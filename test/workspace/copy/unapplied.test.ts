@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeFiles } from "../../support/app.ts";
@@ -93,4 +93,21 @@ test("two Applies at once merge CRLF once, and leave a binary or new file that b
     "c\0d",
     "mine\n",
   ]);
+});
+
+test("a try that cannot be woken after a reload is not closed, and comes back once its parent can be read", async () => {
+  const world = await project();
+  await world.chat.send({ text: "Hello" });
+  const file = join(world.storage, "chats", `${world.chat.id}.jsonl`);
+  const { side, call } = tryIn(world);
+  world.app.sideChats.keepScratchCopy(side);
+  await call("write", { path: "c.txt", content: "c" });
+  await world.reload();
+  const { sideChats, chats } = world.app;
+  await chats.end(side.parent.id);
+  const stored = readFileSync(file, "utf8");
+  writeFileSync(file, stored.replace(/"version":\d+/, '"version":99'));
+  await expect(sideChats.close(side.id)).rejects.toThrow("Its copy is kept");
+  writeFileSync(file, stored);
+  expect(await tryIn(world, await sideChats.get(side.id)).changes()).toEqual(["added c.txt"]);
 });
