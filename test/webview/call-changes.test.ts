@@ -20,7 +20,7 @@ test("many files are one line that opens, and what cannot be undone says why", a
   await send("Go");
   await see(".answer", "Done.");
   expect(await page.locator(".call-changes li").count()).toBe(0);
-  await button("1,200 files changed").click();
+  await page.getByRole("log").getByRole("button", { name: "1,200 files changed" }).click();
   await button("Show All in Changed Files").waitFor();
   expect(await page.locator(".call-changes li").count()).toBe(200);
   await button("Cannot be undone: data.db").click();

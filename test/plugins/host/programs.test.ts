@@ -39,7 +39,8 @@ test("exec has the sandbox and the rules of the agent's commands", async () => {
   const plugin = await world.add("demo", { body });
   const canary = join(world.home, "canary.txt");
   await plugin.run(exec, { command: `echo x > ${canary}` });
-  expect((await plugin.run(exec, { command: `echo > /dev/tcp/${server.host.replace(":", "/")}` })).exitCode).toBe(1);
+  const get = `node -e 'fetch("http://${server.host}").then(() => process.exit(0), () => process.exit(7))'`;
+  expect((await plugin.run(exec, { command: get })).exitCode).toBe(7);
   await expect(plugin.run(exec, { command: "touch a" })).rejects.toThrow("Refused");
   await expect(plugin.run(exec, { command: "mkdir b" })).rejects.toThrow("declined");
   expect(world.confirmations).toMatchObject([{ subject: "mkdir b" }]);
