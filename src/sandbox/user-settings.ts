@@ -10,7 +10,7 @@ const SECRET =
   "[\\w.-]*(?:_auth|authident|token|passw(?:or)?d|passphrase|secret|(?:api|access|private|signing)[-_.]?key)[\\w.-]*";
 /** With the indented lines that continue a YAML value, and those after a backslash. npm's client key is `key`. */
 const SECRET_LINE = new RegExp(
-  `^([ \\t]*)(?:[#;]\\s*)?["']?(?:(?://|@)[^\\s=]*:)?(?:${SECRET}|key)["']?[ \\t]*(?:[=:]|[ \\t]["'])(?:\\\\\\r?\\n|[^\\n])*\\n?(?:\\1[ \\t]+[^\\s=:]+\\r?\\n)*`,
+  `^([ \\t]*)(?:[#;]\\s*)?["']?(?:(?://|@)[^\\s=]*:)?(?:${SECRET}|key)["']?[ \\t]*(?:[=:]|[ \\t]["'])(?:\\\\\\r?\\n|[^\\r\\n])*\\r?\\n?(?:\\1[ \\t]+[^\\s=:]+\\r?\\n)*`,
   "gim",
 );
 const SECRET_FIELD = new RegExp(`(?<=[{,]\\s*${SECRET}\\s*[=:]\\s*)(?:"[^"\\n]*"|'[^'\\n]*')`, "gi");

@@ -255,3 +255,7 @@ test("caches outlast the chat, and the user's own stay as they are", async () =>
   );
   expect(world.outside("cat ~/.cargo/registry/cache/r/a.crate; ls ~/.npm")).toBe("theirs\n");
 });
+
+test("settings after a token stay in a file with the old Mac line endings, which npm reads", () => {
+  expect(withoutSecrets.lines("_authToken=made-up\rignore-scripts=true\r")).toBe("ignore-scripts=true\r");
+});
