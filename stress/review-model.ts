@@ -364,6 +364,9 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
       const now = wordsOf(view(index));
       for (const name of [...minus(now, wordsOf(before)), ...minus(wordsOf(before), now)])
         word(name).handled ||= !undo.tree;
+      // A file that is deleted again takes with it what a later prompt had removed from it.
+      if ([...before.keys()].some((path) => !view(index).has(path)))
+        for (const one of words.values()) if (one.takenAt !== undefined) one.handled ||= !undo.tree;
       for (const other of undos) other.tree = undefined;
       othersWrote = true;
       forgetTrees();

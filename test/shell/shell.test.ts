@@ -219,7 +219,7 @@ describe("in the sandbox", () => {
     expect(seen).toMatch(/KEPT=kept/);
     expect(seen).toMatch(/GIVEN=a b/);
     expect(seen).not.toMatch(/key-\d/);
-    expect(await world.shell(`test -e ${world.host().socket}`)).toBe("exit 1");
+    expect(await world.shell(`test -e ${world.host().socket}`)).toMatch(/^exit 1\b/);
 
     expect(await world.shell("touch ~/outside")).toMatch(/^exit 1\n.*access: "danger-full-access"/s);
     const asked = world.answerApprovals("allow");
