@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const inEditor = ["test/editor/**/*.test.ts", "test/released/store.test.ts"];
@@ -10,6 +11,8 @@ export default defineConfig({
           name: "unit",
           include: ["test/**/*.test.ts"],
           exclude: inEditor,
+          // These mostly wait for processes, so a small machine need not keep a core free.
+          maxWorkers: Math.max(2, availableParallelism() - 1),
           testTimeout: 60_000,
           hookTimeout: 60_000,
           expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 20 } },
