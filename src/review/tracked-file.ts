@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { attempt } from "../base/errors.ts";
 import { type Blobs, noCopy } from "./blobs.ts";
+import { besideRemovals, builtOn } from "./by-hand.ts";
 import {
   type Content,
   contentOf,
@@ -116,8 +117,9 @@ export class TrackedFile {
     await weave(this.history, this.content, content, call);
     [this.version, this.content] = [version, content];
     if (call !== undefined) return;
-    await this.cancelOut(first, false);
-    await this.cancelOut(first, true);
+    await this.cancelOut(builtOn(this.history, first, false));
+    await this.cancelOut(builtOn(this.history, first, true));
+    await this.cancelOut(besideRemovals(this.history, first));
   }
 
   move(path: string, call?: number): void {
@@ -168,18 +170,9 @@ export class TrackedFile {
     return ending ? Buffer.from(bytes.toString("latin1").replace(/\r?\n/g, ending), "latin1") : bytes;
   }
 
-  /**
-   * Where the user's edits from `first` on only put back what was there before, as Ctrl+Z does, the lines get their
-   * earlier author back. `deep` looks behind the edits that were replaced, too.
-   */
-  private async cancelOut(first: number, deep: boolean): Promise<void> {
+  /** Where the user's edits only put back what was there before, as Ctrl+Z does, the lines get their earlier author back. */
+  private async cancelOut(suspects: Set<number>): Promise<void> {
     const { history } = this;
-    const on = asItIs(history);
-    const suspects = new Set<number>();
-    for (let id = history.edits.length - 1; id > 0; id--) {
-      if (!on(id) || isWhole(history, id) || !(id >= first || (deep && suspects.has(id)))) continue;
-      for (const need of editAt(history, id).needs ?? []) if (need > 0 && !isWhole(history, need)) suspects.add(need);
-    }
     const off = withDependents(history, suspects);
     if (off.size === 0 || [...off].some((id) => isWhole(history, id))) return;
     const idle: number[] = [];

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { cleanEnv } from "../support/app.ts";
 import { eventsOf } from "../support/fixture.ts";
@@ -33,6 +33,15 @@ describe("keeping and reverting", () => {
       expect(eventsOf(world.chat, "file-review").map(({ settled }) => settled)).toEqual([false, false, true]);
     },
   );
+
+  it("lets go of a removal whose lines the user has put back, so that no revert doubles them", async () => {
+    const world = await reviewing({ f: TEXT });
+    await world.act(edit("f", "line 5\nline 6\n", ""), edit("f", "line 14\n", "agent 14\n"));
+    writeFileSync(world.path("f"), changed(14));
+    expect((await world.describe("f")).hunks).toMatchObject([{ label: "agent 14" }]);
+    await world.revert("f");
+    expect(world.read("f")).toBe(TEXT);
+  });
 
   it("reverts to what was kept, and compares later edits with that", async () => {
     const world = await edited();
