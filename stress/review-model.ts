@@ -134,7 +134,10 @@ async function runSequence(seed: number, base: string, tally: Record<string, num
     assert.deepEqual(minus(typed, anywhere).filter(precious), [], "The user's unsaved text is gone.");
     for (const [path, { text }] of now) {
       const [old, fresh] = [wordsIn(seen.get(path)?.text), wordsIn(text)];
-      const shared = (one: string[], other: string[]) => one.filter((name) => other.includes(name));
+      // Of lines that the user has put back in part, an undo restores the whole beside theirs.
+      const isTwice = (name: string) =>
+        word(name).handled && [old, fresh].some((lines) => lines.indexOf(name) !== lines.lastIndexOf(name));
+      const shared = (one: string[], other: string[]) => one.filter((name) => other.includes(name) && !isTwice(name));
       assert.deepEqual(shared(fresh, old), shared(old, fresh), "Lines changed places.");
       assert.doesNotMatch(text, /\dw/, "Two lines ran together.");
     }

@@ -7,7 +7,17 @@ import { resolveLinks } from "../disk/paths.ts";
 import { noCopy } from "./blobs.ts";
 import type { Book, Page } from "./book.ts";
 import { assess } from "./describe.ts";
-import { asItIs, editAt, type History, type Switches, select, unfounded } from "./history.ts";
+import {
+  asItIs,
+  editAt,
+  type History,
+  isWhole,
+  type Run,
+  type Switches,
+  select,
+  unfounded,
+  withDependents,
+} from "./history.ts";
 import type { Entry, Undo } from "./journal.ts";
 import { pace } from "./pace.ts";
 import type { TrackedFile } from "./tracked-file.ts";
@@ -107,6 +117,20 @@ function refusal(path: string, file: TrackedFile, conflict: boolean, doubted: st
   return new OutriggerError(conflict ? "conflict" : "uncertain", reasons.filter(Boolean).join(" "));
 }
 
+/**
+ * A file that a call made, the user wrote in and a call deleted is gone both with and without `picked`, and the user's
+ * text with it. Returns that deletion, to be taken back first.
+ */
+function deletionOverUser({ history, version }: TrackedFile, picked: readonly number[]): number[] | undefined {
+  const on = asItIs(history);
+  const deletion = history.edits.findLastIndex((_, id) => on(id) && isWhole(history, id));
+  if (version || !picked.includes(deletion)) return undefined;
+  const off = withDependents(history, picked);
+  const isUsers = ({ by, cut }: Run): boolean =>
+    on(by) && off.has(by) && editAt(history, by).call === undefined && cut?.filter(on).join() === `${deletion}`;
+  return history.runs.some(isUsers) ? [deletion] : undefined;
+}
+
 export interface UndoRequest {
   chatId: string;
   kind: Undo["kind"];
@@ -126,8 +150,12 @@ export async function undo(book: Book, request: UndoRequest): Promise<UndoResult
   const named = new Set(typeof consent.uncertain === "object" ? consent.uncertain : []);
   const [removed, restored]: [string[], string[]] = [[], []];
   const prune = async (folder: string): Promise<void> => void removed.push(...(await removeEmpty(folder, made)));
+  const unearthed = new Map<number, Entry>();
   const step = async (file: TrackedFile, entry: Entry): Promise<void> => {
-    const { off, conflict, doubted } = await assess(file, await pick(file, entry), book.index.calls);
+    const picked = await pick(file, entry);
+    const deletion = kind === "rewind" ? deletionOverUser(file, picked) : undefined;
+    if (deletion) unearthed.set(entry.id, entry);
+    const { off, conflict, doubted } = await assess(file, deletion ?? picked, book.index.calls);
     if (
       (conflict && !consent.conflict) ||
       (doubted.length > 0 && !(consent.uncertain === true || named.has(entry.path)))
@@ -143,7 +171,11 @@ export async function undo(book: Book, request: UndoRequest): Promise<UndoResult
   };
   // Empty folders go first, since one may stand where a file comes back.
   for (const folder of (request.folders ?? []).toSorted((a, b) => b.length - a.length)) await prune(folder);
-  const result = await eachFile(book, entries, step, (path) => prune(dirname(path)));
+  const vacated = (path: string): Promise<void> => prune(dirname(path));
+  const result = await eachFile(book, entries, step, vacated);
+  // These are back now, and the rest of their edits meet the user's text like any other.
+  const back = [...unearthed.values()].filter(({ path }) => !result.left.some((left) => left.path === path));
+  result.left.push(...(await eachFile(book, back, step, vacated)).left);
   if (removed.length + restored.length > 0) attempt(() => book.append({ undos: [{ ...record, removed, restored }] }));
   return { id: record.id, ...result };
 }

@@ -248,3 +248,14 @@ describe("past a limit", () => {
     expect(notCovered).toEqual([{ path: added.at(-1).path, reason: "the call changed more than 20,000 files" }]);
   });
 });
+
+it("brings back a file that one call made and another deleted, when the user had written in it", async () => {
+  const world = await reviewing({});
+  await world.command(() => world.put("notes", "made\n"));
+  world.put("notes", "made\nmine\n");
+  await world.command(() => fs.rmSync(world.path("notes")));
+  await world.rewind(0);
+  expect(world.read("notes")).toContain("mine\n");
+  await world.undo();
+  expect(fs.existsSync(world.path("notes"))).toBe(false);
+});
