@@ -15,7 +15,7 @@ async function seatbeltApp(options = {}) {
   const { chats } = world.app;
   const terminals = createTerminals({
     ...{ chats, openChat: (id) => chats.open(id), keyVariables: () => [] },
-    onDidWrite: world.app.files.ledger.onDidWrite,
+    userWrites: world.app.files.ledger,
     ports: { ...world.ports, windowId: `${world.ports.windowId}-mac` },
     sandbox: async () => ({ kind: "seatbelt", program }),
   });

@@ -145,6 +145,7 @@ export class SideChats {
     let count = 0;
     for (const id of await this.copies.ids()) {
       const side = this.open.get(id) ?? this.closed.find((closed) => closed.id === id);
+      // One that cannot be read is not closed with its parent either.
       const stored = side ? undefined : await this.scratch.read(id).catch(() => undefined);
       const parent = side?.parent ?? stored?.file.header.parent;
       if (parent?.id === parentId && (!side || (await side.copy?.holdsWork()))) count++;

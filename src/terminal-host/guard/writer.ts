@@ -21,6 +21,8 @@ interface Counts {
 const readProc = (path: string): string => readFileSync(`/proc/${path}`, "utf8");
 const childrenOf = (pid: string): string[] =>
   readdirSync(`/proc/${pid}/task`).flatMap((task) => readProc(`${pid}/task/${task}/children`).match(/\d+/g) ?? []);
+/** Such a child is still listed for a moment after its parent has taken over its counts. */
+const hasEnded = (pid: string): boolean => /^State:\s*[ZX]/m.test(readProc(`${pid}/status`));
 
 /**
  * A process takes over the counts of each child that it waits for, also in the middle of this reading. So reading the
@@ -28,7 +30,8 @@ const childrenOf = (pid: string): string[] =>
  */
 function countsOf(pid: string, bound: Bound): Counts {
   const first = bound === "least" && readProc(`${pid}/io`);
-  const below = childrenOf(pid).map((child) => countsOf(child, bound));
+  const counted = childrenOf(pid).filter((child) => bound === "most" || !hasEnded(child));
+  const below = counted.map((child) => countsOf(child, bound));
   const ignoresChildren = /^SigIgn:\s*\w{11}[13579bdf]/m.test(readProc(`${pid}/status`));
   if (ignoresChildren) throw new Error("Its children's counts are lost when they end.");
   const io = first || readProc(`${pid}/io`);

@@ -42,6 +42,7 @@ export async function copyGitState({ gitDir, common }: Repository, target: strin
 /** Whether the stash, or a branch that is not checked out, ends in a commit that only this copy has, and has not packed. */
 export async function hasCommitsAside(gitDir: string): Promise<boolean> {
   const read = (...names: string[]): string => readSmallFile(join(gitDir, ...names))?.trim() ?? "";
+  // A copy of a folder without git has none.
   const branches = await readdir(join(gitDir, "refs", "heads"), { recursive: true }).catch(() => []);
   const head = read("HEAD");
   return ["refs/stash", ...branches.map((name) => `refs/heads/${name.replaceAll(sep, "/")}`)]
