@@ -1,9 +1,10 @@
 // The editor gives a window no name that lasts through a reload. So a window holds its id as an empty file,
 // `<id>.<pid>`, leaves it as `<id>.left`, and the next window on the same folder takes the one that was left last.
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { attempt } from "../base/errors.ts";
+import { digestName } from "./digest-name.ts";
 import { isAlive } from "./file-lock.ts";
 
 const CLAIM = /^([0-9a-f]{12})\.(left|\d+)$/;
@@ -21,7 +22,7 @@ export class WindowClaim {
     workspace: string,
     private readonly pid = process.pid,
   ) {
-    this.folder = join(store, "windows", "v1", createHash("sha256").update(workspace).digest("hex").slice(0, 16));
+    this.folder = join(store, "windows", "v1", digestName(workspace));
   }
 
   /**

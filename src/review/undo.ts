@@ -3,7 +3,6 @@ import { mkdirSync, rmdirSync } from "node:fs";
 import { dirname } from "node:path";
 import type { ErrorCode } from "../base/error-code.ts";
 import { attempt, codeOf, messageOf, OutriggerError } from "../base/errors.ts";
-import { resolveLinks } from "../disk/paths.ts";
 import { noCopy } from "./blobs.ts";
 import type { Book, Page } from "./book.ts";
 import { assess } from "./describe.ts";
@@ -21,7 +20,7 @@ import {
 import type { Entry, Undo } from "./journal.ts";
 import { pace } from "./pace.ts";
 import type { TrackedFile } from "./tracked-file.ts";
-import { missingFolders, readOnly } from "./workspace-files.ts";
+import { isDirect, missingFolders, readOnly } from "./workspace-files.ts";
 
 /** A file that stays as it is, and why. */
 export interface Left {
@@ -90,12 +89,12 @@ async function eachFile(
 }
 
 /** A folder that cannot be resolved is left alone, like one behind a link. */
-const isDirect = async (folder: string) => (await resolveLinks(folder).catch(() => undefined)) === folder;
+const mayTouch = (folder: string): Promise<boolean> => isDirect(folder).catch(() => false);
 
 /** Removes `start` and the folders above it, as far as they are empty and `allowed`. Resolves with those removed. */
 async function removeEmpty(start: string, allowed: ReadonlySet<string>): Promise<string[]> {
   const removed: string[] = [];
-  if (!allowed.has(start) || !(await isDirect(start))) return removed;
+  if (!allowed.has(start) || !(await mayTouch(start))) return removed;
   for (let folder = start; allowed.has(folder) && attempt(() => rmdirSync(folder) ?? true); folder = dirname(folder))
     removed.push(folder);
   return removed;
@@ -200,7 +199,7 @@ export async function redo(book: Book, record: Undo): Promise<UndoResult> {
   const restored = new Set(record.restored);
   const result = await eachFile(book, entries, step, (path) => removeEmpty(dirname(path), restored));
   for (const folder of record.removed ?? [])
-    if (await isDirect(folder)) attempt(() => mkdirSync(folder, { recursive: true }));
+    if (await mayTouch(folder)) attempt(() => mkdirSync(folder, { recursive: true }));
   // After a failure that can pass, such as a full disk, it stays the next to be undone.
   if (result.left.every(({ code }) => LASTING.has(code))) book.append({ undos: [{ ...record, spent: true }] });
   return { id: record.id, ...result };

@@ -86,7 +86,7 @@ export const readOnly = (path: string): OutriggerError =>
   new OutriggerError("read-only-file", `${path} is read-only. Nothing was changed.`);
 
 /** Whether no link lies on the way to `path`, or is at it. */
-async function isDirect(path: string): Promise<boolean> {
+export async function isDirect(path: string): Promise<boolean> {
   return (attempt(() => realpathSync.native(path)) ?? (await resolveLinks(path))) === path;
 }
 

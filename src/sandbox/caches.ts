@@ -1,11 +1,12 @@
 // Package caches for confined commands. Each workspace has its own, which nothing outside reads. Where a tool allows it,
 // the user's cache is read as well, so that what they have downloaded is not downloaded again.
-import { createHash } from "node:crypto";
+
 import { mkdirSync, readdirSync, utimesSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { attempt } from "../base/errors.ts";
+import { digestName } from "../disk/digest-name.ts";
 import { unlessMissing } from "../disk/files.ts";
 import { entryAt, readSmallFile, realPath } from "../disk/git-layout.ts";
 import type { Substitute } from "./command-request.ts";
@@ -52,7 +53,7 @@ const cachesHome = (env: Record<string, string>): string =>
 
 /** `undefined` if the home folder cannot have one. */
 export function cacheFolder(env: Record<string, string>, root: string): string | undefined {
-  const folder = join(cachesHome(env), createHash("sha256").update(root).digest("hex").slice(0, 16));
+  const folder = join(cachesHome(env), digestName(root));
   return attempt(() => {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     utimesSync(folder, new Date(), new Date());

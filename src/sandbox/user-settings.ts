@@ -1,6 +1,7 @@
 // The user's settings for package managers and git, as a command sees them: without the credentials in them.
-import { createHash } from "node:crypto";
+
 import { dirname, join, resolve } from "node:path";
+import { digestName } from "../disk/digest-name.ts";
 import { writeAtomicSync } from "../disk/files.ts";
 import { blankEntries, dropBlanks, parseConfig } from "../disk/git-config.ts";
 import { entryAt, readSmallFile, realPath } from "../disk/git-layout.ts";
@@ -83,7 +84,7 @@ export function cleanSettings({ env, grant, loopback }: CommandRequest, folder: 
     const clean = loopback ? plain.replace(PROXY, "") : plain;
     if (clean === text && !grant.hidden.includes(path)) return [];
     // By content, so that a running command keeps the version that it started with.
-    const copy = join(folder, createHash("sha256").update(clean).digest("hex").slice(0, 16));
+    const copy = join(folder, digestName(clean));
     if (!entryAt(copy)) writeAtomicSync(copy, Buffer.from(clean));
     return { path, copy, variable };
   });

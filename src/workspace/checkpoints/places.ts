@@ -1,7 +1,8 @@
 // Where checkpoints are kept: one folder for each open workspace, named by the workspace and the process that owns it.
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { readdir, realpath, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { digestName } from "../../disk/digest-name.ts";
 import { findExecutables, pathFolders } from "../../disk/executables.ts";
 import { isAlive } from "../../disk/file-lock.ts";
 import { unlessMissing } from "../../disk/files.ts";
@@ -12,10 +13,9 @@ const KEEP_MS = 7 * 86_400_000;
 const NOBODY = 0;
 
 const parentIn = (storageDir: string): string => join(storageDir, "checkpoints", "v1");
-const keyOf = (root: string): string => createHash("sha256").update(root).digest("hex").slice(0, 16);
 
 export function newPlace(storageDir: string, root: string): string {
-  return join(parentIn(storageDir), `${keyOf(root)}-${process.pid}-${randomBytes(4).toString("hex")}`);
+  return join(parentIn(storageDir), `${digestName(root)}-${process.pid}-${randomBytes(4).toString("hex")}`);
 }
 
 export const removePlace = (place: string): Promise<void> => rm(place, { recursive: true, force: true, maxRetries: 3 });
@@ -33,7 +33,7 @@ export async function inheritPlaces(storageDir: string, root: string): Promise<s
     const [key, owner] = name.split("-");
     if (Number(owner) !== NOBODY && isAlive(Number(owner))) continue;
     const path = join(parent, name);
-    if (key === keyOf(root)) {
+    if (key === digestName(root)) {
       const place = newPlace(storageDir, root);
       // Of two windows, only one can rename it.
       if (await unlessMissing(rename(path, place).then(() => true))) places.push(place);
